@@ -1,0 +1,37 @@
+AM_MAKEFLAGS = --no-print-directory
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include $(top_builddir)/config.h \
+	-I$(top_srcdir) -I$(top_srcdir)/include \
+	$(CK_CFLAGS) $(UV_CFLAGS) $(XXHASH_CFLAGS) $(CRITERION_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(STACK_CFLAGS) $(SANITIZER_CFLAGS) $(warnings)
+AM_CCASFLAGS = -Wa,--noexecstack
+warnings = $(STRICT_WARNINGS)
+
+# -no-install makes programs real binaries, not wrapper scripts.
+AM_LDFLAGS = -no-install
+LDADD = $(test_libs) lib/libweir.la -lm
+
+EXTRA_DIST = bootstrap lib/weir.map
+CLEANFILES =
+
+lib_LTLIBRARIES = lib/libweir.la
+lib_libweir_la_SOURCES = $(lib_sources)
+lib_libweir_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden $(CALL_CFLAGS)
+lib_libweir_la_LIBADD = $(CK_LIBS) $(UV_LIBS) -lm
+lib_libweir_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions \
+	-Wl,--version-script=$(top_srcdir)/lib/weir.map
+EXTRA_lib_libweir_la_DEPENDENCIES = lib/weir.map
+pkginclude_HEADERS = $(public_headers)
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = lib/weir.pc
+
+noinst_PROGRAMS = $(examples)
+
+lib_sources =
+public_headers =
+examples =
+
+include lib/sources.mk
+include tests/local.mk
+include doc/local.mk

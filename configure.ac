@@ -1,0 +1,106 @@
+AC_PREREQ([2.69])
+AC_INIT([weir], [0.1.0])
+AC_CONFIG_SRCDIR([lib/weir.map])
+AC_CONFIG_AUX_DIR([.aux])
+AC_CONFIG_MACRO_DIRS([.aux])
+AC_CONFIG_HEADERS([config.h:.aux/config.h.in])
+
+# Linux only, so the makefiles may rely on GNU make.
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects no-define nostdinc tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([weir runs on Linux only])])
+
+AC_PROG_CC
+AM_PROG_AS
+LT_INIT
+
+# Only a test compiles C++; AC_PROG_CXX would make libtool demand it of everyone.
+AC_ARG_VAR([CXX], [C++ compiler, for the test of the public headers])
+AC_CHECK_TOOLS([CXX], [g++ clang++ c++], [c++])
+
+# Options
+
+AC_ARG_ENABLE([tests],
+    [AS_HELP_STRING([--enable-tests], [require Criterion @<:@default: use it if found@:>@])],
+    [], [enable_tests=auto])
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror],
+        [make warnings errors in the library, examples and benchmarks])])
+AC_ARG_WITH([ucontext],
+    [AS_HELP_STRING([--with-ucontext], [switch fibers with swapcontext instead of assembly])])
+AC_ARG_WITH([sanitizer],
+    [AS_HELP_STRING([--with-sanitizer=KIND], [build with address (and undefined) or thread])],
+    [], [with_sanitizer=no])
+
+AS_IF([test "$with_ucontext" = yes],
+    [AC_DEFINE([WEIR_UCONTEXT], [1], [Define to switch fibers with swapcontext.])])
+
+# Without -fno-sanitize-recover, undefined behaviour is reported and the test still passes.
+AS_CASE([$with_sanitizer],
+    [address], [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"],
+    [thread], [SANITIZER_CFLAGS="-fsanitize=thread"],
+    [no], [with_sanitizer=],
+    [AC_MSG_ERROR([--with-sanitizer takes address or thread])])
+AS_IF([test -n "$with_sanitizer"], [SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_CFLAGS])
+AC_SUBST([SANITIZER], [$with_sanitizer])
+
+# Dependencies
+
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is needed (Debian: pkg-config)])])
+PKG_PROG_PKG_CONFIG
+
+dnl WEIR_REQUIRE(PREFIX, MODULE, DEBIAN-PACKAGE)
+AC_DEFUN([WEIR_REQUIRE],
+    [PKG_CHECK_MODULES([$1], [$2], [],
+        [AC_MSG_ERROR([pkg-config cannot find $2: install $3 (its name on Debian and Ubuntu)])])])
+
+WEIR_REQUIRE([CK], [ck], [libck-dev])
+WEIR_REQUIRE([UV], [libuv], [libuv1-dev])
+WEIR_REQUIRE([XXHASH], [libxxhash], [libxxhash-dev])
+
+# ck.pc defines its architecture's macro, which is the compiler's job and wrong in a cross build.
+CK_CFLAGS=$(echo " $CK_CFLAGS" | sed 's/ -D__[[a-z0-9_]]*__//g')
+AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs ck libuv 2>/dev/null)])
+: "${PRIVATE_LIBS:=$CK_LIBS $UV_LIBS}"
+
+have_criterion=no
+AS_CASE([$enable_tests],
+    [yes], [WEIR_REQUIRE([CRITERION], [criterion], [libcriterion-dev])
+            have_criterion=yes],
+    [auto], [PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [:])])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+
+AC_CHECK_HEADERS([valgrind/valgrind.h])
+
+# Compiler flags
+
+dnl WEIR_ADD_FLAGS(VARIABLE, FLAGS): append those that the compiler accepts.
+AC_DEFUN([WEIR_ADD_FLAGS], [
+    for flag in m4_normalize([$2]); do
+        AC_MSG_CHECKING([whether $CC accepts $flag])
+        saved_CFLAGS=$CFLAGS
+        CFLAGS="-Werror $flag"
+        AC_COMPILE_IFELSE([AC_LANG_SOURCE([extern int unused;])],
+            [$1="[$]$1 $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+        CFLAGS=$saved_CFLAGS
+    done
+    AC_SUBST([$1])])
+
+STRICT_WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wconversion"
+STRICT_WARNINGS="$STRICT_WARNINGS -Wundef -Wvla -Wformat=2 -Wpointer-arith -Wwrite-strings"
+WEIR_ADD_FLAGS([STRICT_WARNINGS],
+    [-Wold-style-definition -Wimplicit-fallthrough -Wduplicated-cond -Wlogical-op])
+AS_IF([test "$enable_werror" = yes], [STRICT_WARNINGS="$STRICT_WARNINGS -Werror"])
+
+# Without probes, a large frame can step over a fiber's guard page.
+WEIR_ADD_FLAGS([STACK_CFLAGS], [-fstack-clash-protection])
+WEIR_ADD_FLAGS([CALL_CFLAGS], [-fno-semantic-interposition -fno-plt])
+
+# The fiber switch keeps no shadow stack. This goes last, to override a distribution's flags.
+WEIR_ADD_FLAGS([CCASFLAGS], [-fcf-protection=none])
+
+AC_CONFIG_FILES([Makefile lib/weir.pc])
+AC_OUTPUT

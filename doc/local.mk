@@ -1,0 +1,2 @@
+# examples += doc/examples/NAME builds NAME.c with the library.
+# EXTRA_DIST += doc/PAGE.md puts a page in the tarball.

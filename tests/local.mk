@@ -1,0 +1,81 @@
+# Each folder's local.mk appends to these. A program NAME is built from NAME.c, unless
+# tests_dir_NAME_SOURCES lists its files; to add flags, start from $(AM_CFLAGS) or $(LDADD).
+
+# Criterion suites.
+suites =
+# Sources and headers that any suite may use.
+support_sources =
+# Programs that print TAP. They do not need Criterion.
+tap_programs =
+# Executable scripts that print TAP; tests/harness/run.sh lists their environment.
+tap_scripts =
+# Programs that are built for the scripts, and not run by themselves.
+test_programs =
+
+include tests/lib/local.mk
+include tests/rs/local.mk
+include tests/flows/local.mk
+include tests/signals/local.mk
+include tests/fibers/local.mk
+include tests/stress/local.mk
+include tests/conformance/local.mk
+include tests/bench/local.mk
+include tests/examples/local.mk
+
+tap_scripts += tests/harness/run-test.sh tests/install/headers.sh
+EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh \
+	tests/install/prefix.sh
+
+# Suites that must fail under a sanitizer; built only on request.
+planted = tests/harness/leak tests/harness/undefined tests/harness/race
+EXTRA_PROGRAMS = $(planted)
+CLEANFILES += $(planted)
+
+check_PROGRAMS = $(tap_programs) $(test_programs)
+if HAVE_CRITERION
+check_PROGRAMS += $(suites)
+check_LIBRARIES = tests/libsupport.a
+tests_libsupport_a_SOURCES = $(support_sources)
+endif
+ARFLAGS = cr
+
+# An object, since the linker would take nothing from an archive that nothing refers to.
+harness = tests/harness/sanitizers.$(OBJEXT)
+EXTRA_DIST += tests/harness/sanitizers.c
+$(harness): tests/harness/$(am__dirstamp) tests/harness/$(DEPDIR)/$(am__dirstamp)
+
+test_libs =
+$(tap_programs) $(test_programs): $(harness)
+$(tap_programs) $(test_programs) : test_libs = $(harness)
+$(suites) $(planted): $(harness) tests/libsupport.a
+$(suites) $(planted) : test_libs = $(harness) tests/libsupport.a $(CRITERION_LIBS)
+
+# Criterion's macros do not pass the strict warnings.
+tests/%.o: warnings = -Wall -Wextra -Werror=implicit-function-declaration
+tests/bench/%.o: warnings = $(STRICT_WARNINGS)
+
+# make check ONLY='tests/lib/ wordfreq' runs the tests whose path contains one of the words.
+select = $(if $(ONLY),$(foreach t,$1,$(if $(strip $(foreach w,$(ONLY),$(findstring $w,$t))),$t)),$1)
+
+run_tests = top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
+	CC='$(CC)' CXX='$(CXX)' WEIR_SANITIZER='$(SANITIZER)' $(top_srcdir)/tests/harness/run.sh
+
+check-local: $(check_PROGRAMS)
+if !HAVE_CRITERION
+	@test -z '$(strip $(call select,$(suites)))' || { \
+	    echo 'The tests need Criterion: install libcriterion-dev and configure again.' >&2; \
+	    exit 1; }
+endif
+	@$(run_tests) --criterion $(call select,$(suites)) --programs $(call select,$(tap_programs)) \
+	    --scripts $(call select,$(tap_scripts))
+
+# Build what `make check` would, and run nothing.
+.PHONY: everything
+everything: all $(check_PROGRAMS)
+
+# Build what --enable-werror applies to.
+.PHONY: strict
+strict: all $(filter tests/bench/%,$(tap_programs) $(test_programs))
+
+clean-local:
+	rm -rf test-logs
