@@ -35,3 +35,12 @@ examples =
 include lib/sources.mk
 include tests/local.mk
 include doc/local.mk
+
+# Programs have no suffix to be ignored by, so a build in the checkout itself lists them for git.
+ignore_lists = tests/.gitignore doc/.gitignore
+DISTCLEANFILES = $(ignore_lists)
+all-local: $(ignore_lists)
+$(ignore_lists): Makefile
+	@$(MKDIR_P) $(@D)
+	@printf '/%s\n' .gitignore $(patsubst $(@D)/%,%,$(filter $(@D)/%, \
+	    $(noinst_PROGRAMS) $(check_PROGRAMS) $(EXTRA_PROGRAMS))) >$@

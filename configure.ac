@@ -63,7 +63,10 @@ WEIR_REQUIRE([XXHASH], [libxxhash], [libxxhash-dev])
 
 # ck.pc defines its architecture's macro, which is the compiler's job and wrong in a cross build.
 CK_CFLAGS=$(echo " $CK_CFLAGS" | sed 's/ -D__[[a-z0-9_]]*__//g')
-AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs ck libuv 2>/dev/null)])
+
+# For static linking. Debian's libuv.pc names an archive that it does not ship.
+PKG_CHECK_EXISTS([libuv-static], [static_uv=libuv-static], [static_uv=libuv])
+AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs ck $static_uv 2>/dev/null)])
 : "${PRIVATE_LIBS:=$CK_LIBS $UV_LIBS}"
 
 have_criterion=no

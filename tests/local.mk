@@ -23,8 +23,7 @@ include tests/bench/local.mk
 include tests/examples/local.mk
 
 tap_scripts += tests/harness/run-test.sh tests/install/headers.sh
-EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh \
-	tests/install/prefix.sh
+EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh tests/install/prefix.sh
 
 # Suites that must fail under a sanitizer; built only on request.
 planted = tests/harness/leak tests/harness/undefined tests/harness/race
@@ -41,8 +40,8 @@ ARFLAGS = cr
 
 # An object, since the linker would take nothing from an archive that nothing refers to.
 harness = tests/harness/sanitizers.$(OBJEXT)
-EXTRA_DIST += tests/harness/sanitizers.c
-$(harness): tests/harness/$(am__dirstamp) tests/harness/$(DEPDIR)/$(am__dirstamp)
+# Automake writes an object's rules only if some program lists its source.
+EXTRA_tests_harness_leak_SOURCES = tests/harness/sanitizers.c
 
 test_libs =
 $(tap_programs) $(test_programs): $(harness)
@@ -71,11 +70,13 @@ endif
 
 # Build what `make check` would, and run nothing.
 .PHONY: everything
-everything: all $(check_PROGRAMS)
+everything: all
+	@$(MAKE) $(AM_MAKEFLAGS) all-am $(check_PROGRAMS)
 
 # Build what --enable-werror applies to.
 .PHONY: strict
-strict: all $(filter tests/bench/%,$(tap_programs) $(test_programs))
+strict: all
+	@$(MAKE) $(AM_MAKEFLAGS) all-am $(filter tests/bench/%,$(tap_programs) $(test_programs))
 
 clean-local:
 	rm -rf test-logs
