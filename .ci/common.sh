@@ -18,7 +18,10 @@ configure_in() (
     ./bootstrap prepare
     local directory=$work/$1
     shift
-    [[ -f $directory/options && $(<"$directory/options") == "$root $*" ]] && exit
+    if [[ -f $directory/options && $(<"$directory/options") == "$root $*" ]]; then
+        make -C "$directory" Makefile config.h >/dev/null
+        exit
+    fi
     rm -rf "$directory"
     mkdir -p "$directory"
     cd "$directory"
