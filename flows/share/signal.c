@@ -1,0 +1,244 @@
+/*
+ * A mark from the source makes the run stale and is passed to every subscriber. The first of them to
+ * take reads the source, and the rest find the value there; `version` tells each whether it is new.
+ *
+ * flat-marks: runs that have marks to pass on wait in a list, so marking a deep graph takes no stack.
+ * one-read:   a source that is still ready after its time slice is left alone until the run's next
+ *             turn, so that subscribers who are read together see the same value.
+ */
+#include <weir/parallel.h>
+#include <weir/stage.h>
+
+#include "flows/share/publisher.h"
+#include "flows/signal/cell.h"
+
+struct signal_run {
+    struct shared_run run;
+    weir_input source;
+    weir_list marked;
+    uint64_t version; /* 0 until there is a value */
+    bool stale, reading;
+};
+
+/* With a fold, its scratch holds the deltas that it has not taken. */
+struct signal_subscriber {
+    struct subscriber subscriber;
+    uint64_t seen;
+    bool has_deltas;
+};
+
+static struct signal_run *run_of(const weir_node *node) {
+    return (struct signal_run *)((const struct subscriber *)node)->run;
+}
+
+/* The first in the list stays there while it is served, which tells nested calls only to join it. */
+static void pass_mark(struct signal_run *signal) {
+    weir_list *marked = &signal->run.node.loop->marked;
+    bool outermost = list_empty(marked);
+    if (!list_linked(&signal->marked))
+        list_insert(marked, &signal->marked);
+    for (; outermost && !list_empty(marked); list_pop(marked)) {
+        signal = WEIR_CONTAINER(marked->next, struct signal_run, marked);
+        LIST_EACH(place, &signal->run.subscribers) {
+            announce(&subscriber_at(place)->stage.node);
+        }
+    }
+}
+
+static void on_source_ready(weir_input *source) {
+    struct signal_run *signal = (struct signal_run *)source->link.owner;
+    signal->stale = true;
+    pass_mark(signal);
+}
+
+static void on_source_failure(weir_input *source, weir_error *error) {
+    struct signal_run *signal = (struct signal_run *)source->link.owner;
+    weir__error_merge(&signal->run.failure, error);
+    pass_mark(signal);
+}
+
+static bool succeeded(weir_input *source, int result) {
+    if (unlikely(result < 0))
+        on_source_failure(source, weir_catch(result));
+    return result >= 0;
+}
+
+static bool keep_last(weir_input *source, const void *items, size_t n) {
+    struct signal_run *signal = (struct signal_run *)source->link.owner;
+    const weir_type *type = signal->run.node.desc->type;
+    void *value = run_value(&signal->run);
+    if (signal->version)
+        type_drop(type, value, 1);
+    int result = type_copy(type, value, item_after(items, (n - 1) * type->size), 1);
+    signal->version = result < 0 ? 0 : signal->version + 1;
+    return succeeded(source, result);
+}
+
+static int add_delta(const struct publisher *publisher, const void *delta, void *sum,
+                     bool has_sum) {
+    return has_sum ? publisher->fold(publisher->desc.ctx, delta, sum)
+                   : type_copy(publisher->desc.type, sum, delta, 1);
+}
+
+static bool fold_deltas(weir_input *source, const void *items, size_t n) {
+    struct signal_run *signal = (struct signal_run *)source->link.owner;
+    const struct publisher *publisher = DESC_OF(&signal->run.node, struct publisher);
+    for (; n > 0; n--, items = item_after(items, publisher->desc.type->size)) {
+        if (!succeeded(source,
+                       add_delta(publisher, items, run_value(&signal->run), signal->version)))
+            return false;
+        signal->version++;
+        LIST_EACH(place, &signal->run.subscribers) {
+            struct signal_subscriber *self = (struct signal_subscriber *)subscriber_at(place);
+            if (!self->seen) /* it will start with the whole sum */
+                continue;
+            void *deltas = weir_scratch(&self->subscriber.stage.node);
+            if (!succeeded(source, add_delta(publisher, items, deltas, self->has_deltas)))
+                return false;
+            self->has_deltas = true;
+        }
+    }
+    return true;
+}
+
+static void run_turn(weir_node *node) {
+    struct signal_run *signal = (struct signal_run *)node;
+    weir__run_obey(&signal->run);
+    if (!node->children)
+        weir__run_conclude(&signal->run);
+    else if (signal->source.state == WEIR_MORE && !signal->stale)
+        on_source_ready(&signal->source);
+}
+
+static void run_destroy(struct shared_run *run) {
+    if (((struct signal_run *)run)->version)
+        type_drop(run->node.desc->type, run_value(run), 1);
+}
+
+static void start_source(struct signal_run *signal) {
+    weir_node *node = &signal->run.node;
+    signal->run.started = true;
+    signal->source =
+        (weir_input){.on_next = DESC_OF(node, struct publisher)->fold ? fold_deltas : keep_last,
+                     .on_ready = on_source_ready,
+                     .on_failure = on_source_failure};
+    weir_state state = weir_open(node, &signal->source, weir_flow_input(node->desc, 0));
+    if (state == WEIR_MORE)
+        on_source_ready(&signal->source);
+    else if (state == WEIR_DONE)
+        schedule(node);
+}
+
+static void signal_start(weir_node *node) {
+    struct subscriber *subscriber = (struct subscriber *)node;
+    weir_loop *home;
+    enum admission admission = weir__subscribe(subscriber, &home);
+    if (admission == REFUSED) {
+        weir_node_fail(node, weir__error_take(&weir__this.error));
+    } else if (admission == ELSEWHERE) {
+        weir_flow *crossing = weir_flow_on_bounded(home, desc_ref(node->desc), 1);
+        weir__subscribe_remotely(
+            subscriber,
+            weir_relieve(crossing, DESC_OF(node, struct publisher)->fold, node->desc->ctx));
+    } else if (!subscriber->run->started) {
+        start_source(run_of(node));
+    }
+}
+
+static ALWAYS_INLINE weir_state signal_state(const weir_node *node) {
+    const struct signal_subscriber *self = (const struct signal_subscriber *)node;
+    const struct signal_run *signal = run_of(node);
+    if (unlikely(!signal))
+        return weir_state_of(&self->subscriber.stage.input);
+    if (self->seen != signal->version || signal->stale || signal->run.failure)
+        return WEIR_MORE;
+    return is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
+}
+
+static COLD void refuse_read(weir_node *node) {
+    if (run_of(node)->reading)
+        weir_node_fail(node, weir__error(WEIR_ECYCLE, "weir_signal: its value depends on itself"));
+    else
+        weir_node_fail(node, weir__error(WEIR_ELIMIT, "weir_signal: nested more than %u deep",
+                                         node->loop->safe_depth));
+}
+
+static ALWAYS_INLINE void read_source(struct signal_run *signal) {
+    if (unlikely(signal->run.order))
+        weir__run_obey(&signal->run);
+    signal->reading = true;
+    read_continuous(&signal->source);
+    signal->reading = signal->stale = false;
+    if (unlikely(signal->source.state != WEIR_WAIT))
+        schedule(&signal->run.node);
+}
+
+static void deliver_deltas(struct signal_subscriber *self) {
+    weir_node *node = &self->subscriber.stage.node;
+    self->has_deltas = false;
+    weir_deliver(node, weir_scratch(node), 1);
+    type_drop(node->desc->type, weir_scratch(node), 1);
+}
+
+static weir_state signal_pull(weir_node *node) {
+    struct signal_subscriber *self = (struct signal_subscriber *)node;
+    struct signal_run *signal = run_of(node);
+    if (unlikely(!signal))
+        return weir_pass_demand(node);
+    if (signal->stale) {
+        /* Signals that were started one by one can be read deeper than any of them was opened. */
+        if (unlikely(signal->reading || (node->loop->pulls > node->loop->safe_depth &&
+                                         !weir__depth_is_safe(node->loop, node->loop->pulls)))) {
+            refuse_read(node);
+            return WEIR_MORE;
+        }
+        read_source(signal);
+    }
+    if (unlikely(node->closing))
+        return WEIR_WAIT;
+    if (unlikely(signal->run.failure)) {
+        self->subscriber.took_failure = true;
+        weir_node_fail(node, weir_error_ref(signal->run.failure));
+    } else if (self->seen != signal->version) {
+        self->seen = signal->version;
+        if (unlikely(self->has_deltas))
+            deliver_deltas(self);
+        else
+            weir_deliver(node, run_value(&signal->run), 1);
+    }
+    return signal_state(node);
+}
+
+static void signal_cancel(weir_node *node) {
+    struct subscriber *subscriber = (struct subscriber *)node;
+    if (is_attached(subscriber) && !source_has_ended(subscriber->run) &&
+        weir__subscriber_cancel(subscriber))
+        weir_fail_cancelled(node);
+}
+
+static void signal_destroy(weir_node *node) {
+    if (((struct signal_subscriber *)node)->has_deltas)
+        type_drop(node->desc->type, weir_scratch(node), 1);
+    weir__subscriber_destroy(node);
+}
+
+static const struct publisher_kind signal_kind = {{.size = sizeof(struct signal_subscriber),
+                                                   .start = signal_start,
+                                                   .cancel = signal_cancel,
+                                                   .destroy = signal_destroy,
+                                                   .release = weir__publisher_release,
+                                                   .pull = signal_pull,
+                                                   .state = signal_state,
+                                                   .close = weir__subscriber_close},
+                                                  sizeof(struct signal_run),
+                                                  run_turn,
+                                                  run_destroy};
+
+weir_flow *weir_signal(weir_flow *in, weir_fold_fn *fold, void *ctx) {
+    struct publisher draft = {{DRAFT(signal_kind.subscriber, "weir_signal", type_of(in)), OVER(in),
+                               .ctx = ctx, .scratch = fold ? slot_size(type_of(in)) : 0,
+                               .traits = WEIR_CONTINUOUS},
+                              .fold = fold};
+    weir__need_continuous(&draft.desc, 1);
+    return weir_flow_new(&draft.desc, sizeof draft);
+}

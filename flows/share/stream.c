@@ -1,0 +1,196 @@
+/*
+ * A stream goes in rounds. One begins when the source is ready and the last is over: each attached
+ * subscriber then owes a take. The first to take pulls the item, and the last to take or leave ends
+ * the round. A round in which no one took leaves the item where it was.
+ *
+ * Rounds begin in the run's turn, so those who subscribe together with the first miss nothing.
+ */
+#include <weir/parallel.h>
+
+#include "flows/share/publisher.h"
+
+/* How far a stream may run ahead of a subscriber on another loop. */
+enum {
+    REMOTE_CAPACITY = 64
+};
+
+struct stream_run {
+    struct shared_run run;
+    weir_reader source;
+    size_t owing;
+    bool taken; /* the round's item, the first that `source` holds, has been delivered to someone */
+};
+
+struct stream_subscriber {
+    struct subscriber subscriber;
+    bool owes;
+};
+
+static struct stream_run *run_of(const weir_node *node) {
+    return (struct stream_run *)((const struct subscriber *)node)->run;
+}
+
+static void ask(struct stream_subscriber *self) {
+    self->owes = true;
+    run_of(&self->subscriber.stage.node)->owing++;
+    announce(&self->subscriber.stage.node);
+}
+
+static void begin_round(struct stream_run *stream) {
+    LIST_EACH(place, &stream->run.subscribers) {
+        struct subscriber *subscriber = subscriber_at(place);
+        if (!subscriber->stage.node.closing)
+            ask((struct stream_subscriber *)subscriber);
+    }
+}
+
+static void call_off_round(struct stream_run *stream) {
+    LIST_EACH(place, &stream->run.subscribers) {
+        ((struct stream_subscriber *)subscriber_at(place))->owes = false;
+    }
+    stream->owing = 0;
+    schedule(&stream->run.node);
+}
+
+static void settle_debt(struct stream_subscriber *self) {
+    struct stream_run *stream = run_of(&self->subscriber.stage.node);
+    if (!self->owes)
+        return;
+    self->owes = false;
+    if (--stream->owing > 0)
+        return;
+    weir_queue_drop(&stream->source.held, stream->taken);
+    stream->taken = false;
+    schedule(&stream->run.node);
+}
+
+static void start_source(struct stream_run *stream) {
+    stream->run.started = true;
+    weir_reader_open(&stream->run.node, &stream->source, weir_flow_input(stream->run.node.desc, 0));
+    schedule(&stream->run.node);
+}
+
+static void run_turn(weir_node *node) {
+    struct stream_run *stream = (struct stream_run *)node;
+    struct shared_run *run = &stream->run;
+    if (!run->started) { /* its last subscriber gave up waiting for the others */
+        run->started = true;
+        stream->source = (weir_reader){.input.state = WEIR_DONE, .failure = CANCELLED};
+    }
+    weir__run_obey(run);
+    if (stream->owing)
+        return;
+    if (weir_reader_state(&stream->source) == WEIR_MORE)
+        begin_round(stream);
+    if (!stream->owing && !node->children)
+        weir__run_conclude(run);
+}
+
+static void run_destroy(struct shared_run *run) {
+    weir_reader_clear(&((struct stream_run *)run)->source);
+}
+
+static void stream_start(weir_node *node) {
+    struct stream_subscriber *self = (struct stream_subscriber *)node;
+    weir_loop *home;
+    enum admission admission = weir__subscribe(&self->subscriber, &home);
+    struct stream_run *stream = run_of(node);
+    if (admission == REFUSED)
+        weir_node_fail(node, weir__error_take(&weir__this.error));
+    else if (admission == ELSEWHERE)
+        weir__subscribe_remotely(&self->subscriber,
+                                 weir_flow_on_bounded(home, desc_ref(node->desc), REMOTE_CAPACITY));
+    else if (stream->run.failure && is_attached(&self->subscriber))
+        ask(self);
+    else if (stream->run.failure)
+        weir_node_fail(node, weir_error_ref(stream->run.failure));
+    else if (!stream->run.started &&
+             stream->run.attached >= DESC_OF(node, struct publisher)->quorum)
+        start_source(stream);
+}
+
+static weir_state stream_state(const weir_node *node) {
+    const struct stream_subscriber *self = (const struct stream_subscriber *)node;
+    if (!self->subscriber.run)
+        return weir_state_of(&self->subscriber.stage.input);
+    return self->owes ? WEIR_MORE : is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
+}
+
+/* A failure is for everyone, even those who came after its round began. */
+static void publish_failure(struct stream_run *stream) {
+    stream->run.failure = weir__error_take(&stream->source.failure);
+    call_off_round(stream);
+    begin_round(stream);
+}
+
+/* Whether there was an item. */
+static bool take(struct stream_subscriber *self) {
+    weir_node *node = &self->subscriber.stage.node;
+    struct stream_run *stream = run_of(node);
+    weir_reader *source = &stream->source;
+    weir__run_obey(&stream->run);
+    if (!source->held.count)
+        weir_request(&source->input, 1);
+    if (source->held.count) {
+        stream->taken = true;
+        stream->owing++; /* the item must outlast a consumer that leaves while it has it */
+        weir_deliver(node, source->held.front, 1);
+        stream->owing -= self->owes;
+        self->owes = true;
+        settle_debt(self);
+        return true;
+    }
+    if (source->failure)
+        publish_failure(stream);
+    if (stream->run.failure) {
+        self->subscriber.took_failure = true;
+        settle_debt(self);
+        weir_node_fail(node, weir_error_ref(stream->run.failure));
+    } else if (source->input.state != WEIR_MORE) {
+        call_off_round(stream);
+    }
+    return false;
+}
+
+static weir_state stream_pull(weir_node *node) {
+    struct stream_subscriber *self = (struct stream_subscriber *)node;
+    struct stream_run *stream = run_of(node);
+    if (!stream)
+        return weir_pass_demand(node);
+    /* Whoever ends a round may begin the next, which saves everyone a turn. */
+    while (self->owes && take(self) && node->demand && !stream->owing &&
+           weir_reader_state(&stream->source) == WEIR_MORE)
+        begin_round(stream);
+    return stream_state(node);
+}
+
+static void stream_cancel(weir_node *node) {
+    if (!weir__subscriber_cancel((struct subscriber *)node))
+        return;
+    settle_debt((struct stream_subscriber *)node);
+    weir_fail_cancelled(node);
+}
+
+static void stream_close(weir_node *node) {
+    settle_debt((struct stream_subscriber *)node);
+    weir__subscriber_close(node);
+}
+
+static const struct publisher_kind stream_kind = {{.size = sizeof(struct stream_subscriber),
+                                                   .start = stream_start,
+                                                   .cancel = stream_cancel,
+                                                   .destroy = weir__subscriber_destroy,
+                                                   .release = weir__publisher_release,
+                                                   .pull = stream_pull,
+                                                   .state = stream_state,
+                                                   .close = stream_close},
+                                                  sizeof(struct stream_run),
+                                                  run_turn,
+                                                  run_destroy};
+
+weir_flow *weir_stream(weir_flow *in, size_t subscribers) {
+    struct publisher draft = {{DRAFT(stream_kind.subscriber, "weir_stream", type_of(in)), OVER(in),
+                               .traits = traits_of(in, WEIR_BULKY)},
+                              .quorum = subscribers};
+    return weir_flow_new(&draft.desc, sizeof draft);
+}

@@ -1,0 +1,25 @@
+#include "flows/signal/cell.h"
+
+bool weir__cell_keep(weir_input *input, const void *items, size_t n) {
+    struct cell *cell = (struct cell *)input;
+    const weir_type *type = cell->type;
+    void *fresh = cell->value + weir_aligned(type->size);
+    if (unlikely(cell->has_fresh))
+        type_drop(type, fresh, 1);
+    int result = type_copy(type, fresh, item_after(items, (n - 1) * type->size), 1);
+    return cell->has_fresh = weir_try(input->link.owner, result) >= 0;
+}
+
+void weir__read_on(weir_input *input) {
+    weir_pace pace = {0};
+    while (input->state == WEIR_MORE && weir_pace_next(&pace, input->link.owner))
+        weir_request(input, pace.batch);
+}
+
+void weir__need_continuous(weir_desc *draft, size_t count) {
+    for (size_t i = 0; draft->inputs && i < count; i++) {
+        const weir_desc *input = desc_input(draft, i);
+        if (input && !(input->traits & WEIR_CONTINUOUS))
+            weir_refuse(draft, WEIR_EINVAL, "input %zu, %s, " NOT_CONTINUOUS, i + 1, input->name);
+    }
+}

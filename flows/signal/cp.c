@@ -1,0 +1,280 @@
+/*
+ * A cp keeps a cell for each flow that its body tracked, in the order of the last run.
+ *
+ * in-order: a take reads them in that order only until one gives an item. The body is pure, so it
+ *           would have reached that one; those after it are read only if it reaches them again.
+ * late-drop: what a run did not reach is abandoned after that run, so a signal that is still needed
+ *           by another path keeps running.
+ */
+#include <weir/table.h>
+
+#include "flows/signal/cell.h"
+
+/* Up to this many inputs are searched one by one. */
+enum {
+    FEW = 8
+};
+
+struct cp_flow {
+    weir_desc desc;
+    weir_cp_fn *body;
+};
+
+struct tracked {
+    struct cell cell;
+    weir_list place;
+    weir_flow *flow;
+    weir_error *failure;
+    uint64_t reached_in; /* which run */
+    bool is_ready, is_running, dropped;
+    _Alignas(WEIR_MAX_ALIGN) char storage[];
+};
+
+struct weir_tracker {
+    weir_node node;
+    weir_list tracked;
+    weir_list *expected; /* during a run: those before it have been reached, and the rest not */
+    weir_table index;    /* from flow to struct tracked, once there are more than a FEW */
+    size_t count, ready, running;
+    uint64_t run;
+    bool starved; /* the run met an input that has no value yet */
+};
+
+static struct tracked *tracked_at(const weir_list *place) {
+    return WEIR_CONTAINER(place, struct tracked, place);
+}
+
+static weir_tracker *tracker_of(const struct tracked *tracked) {
+    return (weir_tracker *)tracked->cell.input.link.owner;
+}
+
+static void recount(struct tracked *tracked) {
+    weir_tracker *tracker = tracker_of(tracked);
+    weir_state state = tracked->dropped ? WEIR_DONE : tracked->cell.input.state;
+    tracker->ready += (size_t)(state == WEIR_MORE) - tracked->is_ready;
+    tracker->running += (size_t)(state != WEIR_DONE) - tracked->is_running;
+    tracked->is_ready = state == WEIR_MORE;
+    tracked->is_running = state != WEIR_DONE;
+}
+
+static void tracked_free(struct tracked *tracked) {
+    cell_drop(&tracked->cell);
+    weir_error_unref(tracked->failure);
+    desc_unref(tracked->flow);
+    weir__free(tracked, sizeof *tracked + cell_storage(tracked->cell.type));
+}
+
+static void on_tracked_ready(weir_input *input) {
+    recount((struct tracked *)input);
+    announce(input->link.owner);
+}
+
+static void on_tracked_done(weir_input *input) {
+    struct tracked *tracked = (struct tracked *)input;
+    recount(tracked);
+    if (tracked->dropped)
+        tracked_free(tracked);
+}
+
+static void on_tracked_failure(weir_input *input, weir_error *error) {
+    ((struct tracked *)input)->failure = error;
+}
+
+/* Whether it gave an item or a failure. */
+static bool read_tracked(struct tracked *tracked) {
+    if (!tracked->is_ready)
+        return false;
+    bool news = cell_read(&tracked->cell) || tracked->failure;
+    recount(tracked);
+    return news;
+}
+
+static void drop_tracked(weir_tracker *tracker, struct tracked *tracked) {
+    list_remove(&tracked->place);
+    weir_table_remove(&tracker->index, (const void *)&tracked->flow);
+    tracker->count--;
+    tracked->dropped = true;
+    recount(tracked);
+    weir_abandon(&tracked->cell.input);
+    if (!tracked->cell.input.link.child)
+        tracked_free(tracked);
+}
+
+static bool add_to_index(weir_tracker *tracker, struct tracked *tracked) {
+    struct tracked **entry =
+        (struct tracked **)weir_table_put(&tracker->index, (const void *)&tracked->flow);
+    if (entry)
+        *entry = tracked;
+    return entry;
+}
+
+/* The index is empty or complete. If there is no memory for it, searching is only slower. */
+static void keep_index(weir_tracker *tracker, struct tracked *added) {
+    bool complete = true;
+    if (tracker->index.count) {
+        complete = add_to_index(tracker, added);
+    } else if (tracker->count > FEW) {
+        LIST_EACH(place, &tracker->tracked) {
+            complete &= add_to_index(tracker, tracked_at(place));
+        }
+    }
+    if (!complete)
+        weir_table_drop(&tracker->index);
+}
+
+static struct tracked *find(const weir_tracker *tracker, const weir_flow *flow) {
+    if (tracker->index.count) {
+        struct tracked **entry =
+            (struct tracked **)weir_table_get(&tracker->index, (const void *)&flow);
+        return entry ? *entry : NULL;
+    }
+    LIST_EACH(place, &tracker->tracked) {
+        if (tracked_at(place)->flow == flow)
+            return tracked_at(place);
+    }
+    return NULL;
+}
+
+static struct tracked *start_tracking(weir_tracker *tracker, weir_flow *flow) {
+    struct tracked *tracked = weir__new(sizeof *tracked + cell_storage(flow->desc.type));
+    if (!tracked)
+        return NULL;
+    tracked->cell = (struct cell){{.on_next = weir__cell_keep,
+                                   .on_ready = on_tracked_ready,
+                                   .on_done = on_tracked_done,
+                                   .on_failure = on_tracked_failure},
+                                  flow->desc.type,
+                                  .value = tracked->storage};
+    tracked->flow = desc_ref(flow);
+    list_insert(tracker->expected, &tracked->place);
+    tracker->count++;
+    keep_index(tracker, tracked);
+    weir_open(&tracker->node, &tracked->cell.input, flow);
+    recount(tracked);
+    return tracked;
+}
+
+/* NULL if memory ran out. */
+static struct tracked *reach(weir_tracker *tracker, weir_flow *flow) {
+    weir_list *expected = tracker->expected;
+    struct tracked *tracked;
+    if (likely(expected != &tracker->tracked && tracked_at(expected)->flow == flow)) {
+        tracked = tracked_at(expected);
+        tracker->expected = expected->next;
+    } else if (!(tracked = find(tracker, flow))) {
+        tracked = start_tracking(tracker, flow);
+    } else if (tracked->reached_in != tracker->run) {
+        list_remove(&tracked->place);
+        list_insert(expected, &tracked->place);
+    }
+    return tracked;
+}
+
+static COLD int refuse(const weir_flow *flow, size_t out_size) {
+    if (!flow)
+        return weir_fail(WEIR_EINVAL, "weir_track: the flow is NULL");
+    const weir_desc *desc = &flow->desc;
+    if (desc->fault)
+        return weir_throw(weir_error_ref(desc->fault));
+    if (!(desc->traits & WEIR_CONTINUOUS))
+        return weir_fail(WEIR_EINVAL, "weir_track: %s " NOT_CONTINUOUS, desc->name);
+    return weir_fail(WEIR_ETYPE, "weir_track: out has %zu bytes, but %s gives %s, of %zu", out_size,
+                     desc->name, desc->type->name, desc->type->size);
+}
+
+int weir_track_sized(weir_tracker *tracker, weir_flow *flow, void *out, size_t out_size) {
+    if (unlikely(!tracker || weir__this.loop != tracker->node.loop || !tracker->expected))
+        return weir_fail(WEIR_EINVAL,
+                         "weir_track: called outside the body that was given this tracker");
+    if (unlikely(!traits_of(flow, WEIR_CONTINUOUS) ||
+                 (out && out_size != flow->desc.type->size && out_size != WEIR_UNSIZED)))
+        return refuse(flow, out_size);
+    struct tracked *tracked = reach(tracker, flow);
+    if (unlikely(!tracked))
+        return WEIR_ENOMEM;
+    if (tracked->reached_in != tracker->run) {
+        tracked->reached_in = tracker->run;
+        read_tracked(tracked);
+    }
+    if (unlikely(tracked->failure))
+        return weir_throw(weir_error_ref(tracked->failure));
+    if (unlikely(!tracked->cell.has_value)) {
+        tracker->starved = tracked->is_running;
+        return weir_fail(WEIR_EEMPTY, "weir_track: %s has given no value", flow->desc.name);
+    }
+    if (out)
+        move_value(out, tracked->cell.value, flow->desc.type->size);
+    return 0;
+}
+
+static bool has_changed(weir_tracker *tracker) {
+    for (weir_list *place = tracker->tracked.next; tracker->ready && place != &tracker->tracked;
+         place = place->next)
+        if (read_tracked(tracked_at(place)))
+            return true;
+    return tracker->run == 0;
+}
+
+static void run_body(weir_tracker *tracker) {
+    weir_node *node = &tracker->node;
+    tracker->run++;
+    tracker->starved = false;
+    tracker->expected = tracker->tracked.next;
+    int result = DESC_OF(node, struct cp_flow)->body(tracker, node->desc->ctx, weir_scratch(node));
+    weir_error *error = weir__outcome(result);
+    for (weir_list *place = tracker->expected, *next; place != &tracker->tracked; place = next) {
+        next = place->next;
+        drop_tracked(tracker, tracked_at(place));
+    }
+    tracker->expected = NULL;
+    if (unlikely(error)) {
+        if (tracker->starved && result == WEIR_EEMPTY)
+            weir_error_unref(error);
+        else
+            weir_node_fail(node, error);
+        return;
+    }
+    if (!node->dismissing)
+        weir_deliver(node, weir_scratch(node), 1);
+    type_drop(node->desc->type, weir_scratch(node), 1);
+}
+
+static weir_state cp_state(const weir_node *node) {
+    const weir_tracker *tracker = (const weir_tracker *)node;
+    if (tracker->ready || tracker->run == 0)
+        return WEIR_MORE;
+    return tracker->running ? WEIR_WAIT : WEIR_DONE;
+}
+
+static weir_state cp_pull(weir_node *node) {
+    if (has_changed((weir_tracker *)node))
+        run_body((weir_tracker *)node);
+    return cp_state(node);
+}
+
+static void cp_start(weir_node *node) {
+    weir_tracker *tracker = (weir_tracker *)node;
+    list_init(&tracker->tracked);
+    tracker->index = (weir_table)WEIR_TABLE(&weir_ptr_type, &weir_ptr_type);
+}
+
+static void cp_destroy(weir_node *node) {
+    weir_tracker *tracker = (weir_tracker *)node;
+    for (weir_list *place; (place = list_pop(&tracker->tracked));)
+        tracked_free(tracked_at(place));
+    weir_table_drop(&tracker->index);
+}
+
+static const weir_kind cp_kind = {.size = sizeof(weir_tracker),
+                                  .start = cp_start,
+                                  .destroy = cp_destroy,
+                                  .pull = cp_pull,
+                                  .state = cp_state};
+
+weir_flow *weir_cp(const weir_type *type, weir_cp_fn *body, void *ctx) {
+    struct cp_flow draft = {{DRAFT(cp_kind, "weir_cp", type), .ctx = ctx,
+                             .scratch = slot_size(type), .traits = WEIR_CONTINUOUS},
+                            body};
+    weir_need(&draft.desc, body, "a body");
+    return weir_flow_new(&draft.desc, sizeof draft);
+}

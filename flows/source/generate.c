@@ -1,0 +1,179 @@
+/* Sources that call back for each item. Their scratch holds the item, then the state. */
+#include <weir/source.h>
+
+#include "rs/flow.h"
+
+struct generate_flow {
+    weir_desc desc;
+    weir_generate_fn *next;
+    weir_unfold_fn *next_task;
+};
+
+struct generator {
+    weir_node node;
+    void *state; /* NULL if it could not be made */
+    bool stopped;
+};
+
+static bool make_state(weir_node *node) {
+    void *state = (char *)weir_scratch(node) + slot_size(node->desc->type);
+    if (weir_try(node, state_init(node->desc, state)) < 0)
+        return false;
+    ((struct generator *)node)->state = state;
+    return true;
+}
+
+static void drop_state(weir_node *node) {
+    void *state = ((struct generator *)node)->state;
+    if (state && node->desc->value_type)
+        type_drop(node->desc->value_type, state, 1);
+}
+
+static weir_flow *generator_new(struct generate_flow *draft, const weir_type *state_type,
+                                const void *state) {
+    weir_desc *desc = &draft->desc;
+    desc->value_type = state_type;
+    desc->value = state;
+    desc->value_count = state != NULL;
+    desc->scratch = slot_size(desc->type) + slot_size(state_type);
+    weir_need(desc, draft->next || draft->next_task, "a function");
+    weir_need(desc, state_type || !state, "a type for its state");
+    return weir_flow_new(desc, sizeof *draft);
+}
+
+static void generate_start(weir_node *node) {
+    make_state(node);
+}
+
+static weir_state generate_state(const weir_node *node) {
+    return ((const struct generator *)node)->stopped ? WEIR_DONE : WEIR_MORE;
+}
+
+static weir_state generate_pull(weir_node *node) {
+    struct generator *generator = (struct generator *)node;
+    weir_generate_fn *next = DESC_OF(node, struct generate_flow)->next;
+    void (*drop)(void *, size_t) = node->desc->type->drop;
+    void *ctx = node->desc->ctx, *state = generator->state, *item = weir_scratch(node);
+    struct per_item to = per_item_for(node);
+    size_t given = 0;
+    for (size_t wanted = node->demand; given < wanted; given++) {
+        int result = next(ctx, state, item);
+        if (unlikely(result)) {
+            generator->stopped = weir_try(node, result) > 0;
+            break;
+        }
+        bool more = per_item_deliver(&to, item);
+        if (unlikely(drop))
+            drop(item, 1);
+        if (unlikely(!more))
+            break;
+    }
+    spend_demand(node, given);
+    return generate_state(node);
+}
+
+static const weir_kind generate_kind = {.size = sizeof(struct generator),
+                                        .start = generate_start,
+                                        .cancel = weir_fail_cancelled,
+                                        .destroy = drop_state,
+                                        .pull = generate_pull,
+                                        .state = generate_state};
+
+weir_flow *weir_generate(const weir_type *type, const weir_type *state_type, const void *state,
+                         weir_generate_fn *next, void *ctx) {
+    struct generate_flow draft = {{DRAFT(generate_kind, "weir_generate", type), .ctx = ctx},
+                                  .next = next};
+    return generator_new(&draft, state_type, state);
+}
+
+/* weir_unfold, and weir_from_task, which is one whose only task is its input. */
+struct unfolder {
+    struct generator generator;
+    weir_waiter task;
+    bool holds_item;
+};
+
+static void on_task_end(weir_waiter *task) {
+    struct unfolder *unfolder = (struct unfolder *)task->link.owner;
+    unfolder->holds_item = !task->error;
+    if (task->error)
+        weir_node_fail(task->link.owner, task->error);
+}
+
+/* NULL at the end. */
+static weir_task *next_task(weir_node *node, const void *previous) {
+    struct generator *generator = (struct generator *)node;
+    weir_unfold_fn *next = DESC_OF(node, struct generate_flow)->next_task;
+    weir_task *task = NULL;
+    if (!next || weir_try(node, next(node->desc->ctx, generator->state, previous, &task)) != 0)
+        return NULL;
+    if (!node->cancelled)
+        return (weir_task *)desc_expect((weir_desc *)task, node->desc->type, node->desc->name);
+    desc_unref(task);
+    weir_node_fail(node, CANCELLED);
+    return NULL;
+}
+
+static void begin(struct unfolder *unfolder, const weir_task *task) {
+    weir_node *node = &unfolder->generator.node;
+    unfolder->task.on_end = on_task_end;
+    if (task && weir_begin(node, &unfolder->task, task, weir_scratch(node)))
+        on_task_end(&unfolder->task);
+}
+
+static void begin_made(struct unfolder *unfolder, weir_task *task) {
+    unfolder->task.link.owned = (weir_desc *)task;
+    begin(unfolder, task);
+}
+
+static void unfold_start(weir_node *node) {
+    if (node->desc->input_count)
+        begin((struct unfolder *)node, weir_task_input(node->desc, 0));
+    else if (make_state(node))
+        begin_made((struct unfolder *)node, next_task(node, NULL));
+}
+
+static weir_state unfold_state(const weir_node *node) {
+    if (((const struct unfolder *)node)->holds_item)
+        return WEIR_MORE;
+    return node->children ? WEIR_WAIT : WEIR_DONE;
+}
+
+static weir_state unfold_pull(weir_node *node) {
+    struct unfolder *unfolder = (struct unfolder *)node;
+    void *item = weir_scratch(node);
+    while (node->demand && unfolder->holds_item) {
+        unfolder->holds_item = false;
+        weir_task *task = weir_deliver(node, item, 1) ? next_task(node, item) : NULL;
+        type_drop(node->desc->type, item, 1);
+        begin_made(unfolder, task);
+    }
+    return unfold_state(node);
+}
+
+/* An item that was taken from a port, and that no one wants after all, goes back. */
+static void unfold_destroy(weir_node *node) {
+    struct unfolder *unfolder = (struct unfolder *)node;
+    if (unfolder->holds_item)
+        weir__error_discard(weir__give_back(&unfolder->task, node->desc->type));
+    drop_state(node);
+}
+
+static const weir_kind unfold_kind = {.size = sizeof(struct unfolder),
+                                      .start = unfold_start,
+                                      .destroy = unfold_destroy,
+                                      .pull = unfold_pull,
+                                      .state = unfold_state};
+
+weir_flow *weir_unfold(const weir_type *type, const weir_type *state_type, const void *state,
+                       weir_unfold_fn *next, void *ctx) {
+    struct generate_flow draft = {{DRAFT(unfold_kind, "weir_unfold", type), .ctx = ctx},
+                                  .next_task = next};
+    return generator_new(&draft, state_type, state);
+}
+
+weir_flow *weir_from_task(weir_task *task) {
+    struct generate_flow draft = {.desc = {DRAFT(unfold_kind, "weir_from_task", type_of(task)),
+                                           OVER(task), .scratch = slot_size(type_of(task))}};
+    return weir_flow_new(&draft.desc, sizeof draft);
+}

@@ -1,0 +1,101 @@
+/*
+ *   ACQUIRING --value--> USING --the flow has ended--> RELEASING --> RELEASED
+ *
+ * always-released: a value that was acquired is released, even if it came after the node was
+ *                  abandoned; so this advances from its children's ends, and not in its `step`.
+ */
+#include <weir/stage.h>
+
+#include "rs/flow.h"
+
+struct using_flow {
+    weir_desc desc;
+    weir_flow_fn *use;
+    weir_task_fn *release;
+};
+
+struct user {
+    struct stage stage;
+    weir_waiter task;
+    enum {
+        ACQUIRING,
+        USING,
+        RELEASING,
+        RELEASED
+    } phase;
+};
+
+static void on_released(weir_waiter *task) {
+    weir_node *node = task->link.owner;
+    ((struct user *)node)->phase = RELEASED;
+    type_drop(input_type(node), weir_scratch(node), 1);
+    if (task->error && node->dismissing)
+        weir__error_merge(&node->cleanup, task->error);
+    else if (task->error)
+        weir_node_fail(node, task->error);
+}
+
+static void release_if_ended(weir_input *input) {
+    struct user *user = WEIR_CONTAINER(input, struct user, stage.input);
+    weir_node *node = &user->stage.node;
+    weir_task_fn *release = DESC_OF(node, struct using_flow)->release;
+    if (user->phase != USING || input->link.child)
+        return;
+    user->phase = RELEASING;
+    user->task = (weir_waiter){.link = {.owner = node, .shielded = true}, .on_end = on_released};
+    if (!release || weir_begin_made(node, &user->task, release(node->desc->ctx, weir_scratch(node)),
+                                    &weir_void_type, weir_scratch(node)))
+        on_released(&user->task);
+}
+
+static void on_acquired(weir_waiter *task) {
+    struct user *user = (struct user *)task->link.owner;
+    weir_node *node = &user->stage.node;
+    weir_input *input = &user->stage.input;
+    if (task->error) {
+        weir_node_fail(node, task->error);
+        return;
+    }
+    user->phase = USING;
+    *input = (weir_input){
+        .on_next = weir_pass_items, .on_ready = weir_pass_ready, .on_done = release_if_ended};
+    if (!node->closing)
+        weir_open_made(node, input,
+                       DESC_OF(node, struct using_flow)->use(node->desc->ctx, weir_scratch(node)),
+                       node->desc->type);
+    release_if_ended(input);
+}
+
+static void using_start(weir_node *node) {
+    weir_waiter *task = &((struct user *)node)->task;
+    task->on_end = on_acquired;
+    if (weir_begin(node, task, weir_task_input(node->desc, 0), weir_scratch(node)))
+        on_acquired(task);
+}
+
+static weir_state using_state(const weir_node *node) {
+    const struct user *user = (const struct user *)node;
+    if (user->phase == USING)
+        return user->stage.input.state;
+    return user->phase == RELEASED ? WEIR_DONE : WEIR_WAIT;
+}
+
+static weir_state using_pull(weir_node *node) {
+    weir_input *input = &((struct stage *)node)->input;
+    weir_request(input, node->demand);
+    release_if_ended(input);
+    return using_state(node);
+}
+
+static const weir_kind using_kind = {
+    .size = sizeof(struct user), .start = using_start, .pull = using_pull, .state = using_state};
+
+weir_flow *weir_using(weir_task *acquire, const weir_type *type, weir_flow_fn *use,
+                      weir_task_fn *release, void *ctx) {
+    struct using_flow draft = {{DRAFT(using_kind, "weir_using", type), OVER(acquire), .ctx = ctx,
+                                .scratch = slot_size(type_of(acquire))},
+                               use,
+                               release};
+    weir_need(&draft.desc, use, "a function");
+    return weir_flow_new(&draft.desc, sizeof draft);
+}

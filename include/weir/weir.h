@@ -1,0 +1,33 @@
+/** @file
+ * weir: streaming pipelines with backpressure. This includes all that a program uses; writers of
+ * operators add operator.h.
+ */
+#ifndef WEIR_WEIR_H
+#define WEIR_WEIR_H
+
+#include <weir/ap.h>
+#include <weir/base.h>
+#include <weir/bytes.h>
+#include <weir/channel.h>
+#include <weir/combine.h>
+#include <weir/consume.h>
+#include <weir/describe.h>
+#include <weir/error.h>
+#include <weir/executor.h>
+#include <weir/fiber.h>
+#include <weir/io.h>
+#include <weir/kernel.h>
+#include <weir/loop.h>
+#include <weir/parallel.h>
+#include <weir/port.h>
+#include <weir/push.h>
+#include <weir/share.h>
+#include <weir/signal.h>
+#include <weir/source.h>
+#include <weir/stage.h>
+#include <weir/table.h>
+#include <weir/task.h>
+#include <weir/timing.h>
+#include <weir/type.h>
+
+#endif

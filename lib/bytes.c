@@ -1,0 +1,84 @@
+#include <weir/bytes.h>
+
+#include "lib/lanes.h"
+#include "lib/type.h"
+
+DEFINE_OWNER_FUNCTIONS(bytes, weir_bytes)
+
+static uint64_t bytes_hash(const void *value) {
+    const weir_bytes *bytes = value;
+    return weir_hash(bytes->data, bytes->size);
+}
+
+static bool bytes_equal(const void *left, const void *right) {
+    const weir_bytes *a = left, *b = right;
+    return a->size == b->size && weir_bytes_compare(a, b) == 0;
+}
+
+const weir_type weir_bytes_type = {
+    .name = "weir_bytes",
+    .size = sizeof(weir_bytes),
+    .align = _Alignof(weir_bytes),
+    .copy = bytes_copy,
+    .drop = bytes_drop,
+    .hash = bytes_hash,
+    .equal = bytes_equal,
+};
+
+weir_bytes weir_bytes_static(const char *string) {
+    return (weir_bytes){.data = string, .size = string ? strlen(string) : 0};
+}
+
+int weir_bytes_clone(const void *data, size_t size, weir_bytes *out) {
+    if (!out || (size && !data))
+        return weir_fail(WEIR_EINVAL, "weir_bytes_clone: needs bytes and a place for them");
+    weir_handle *owner = weir_handle_new(size, NULL);
+    if (!owner)
+        return WEIR_ENOMEM;
+    move_value(owner->data, data, size);
+    *out = (weir_bytes){owner->data, size, owner};
+    return 0;
+}
+
+weir_bytes weir_bytes_slice(const weir_bytes *bytes, size_t offset, size_t size) {
+    if (!bytes || !bytes->data)
+        return (weir_bytes){0};
+    offset = min_size(offset, bytes->size);
+    return (weir_bytes){bytes->data + offset, min_size(size, bytes->size - offset),
+                        weir_handle_ref(bytes->owner)};
+}
+
+int weir_bytes_compare(const weir_bytes *a, const weir_bytes *b) {
+    size_t common = min_size(a->size, b->size);
+    int order = common ? memcmp(a->data, b->data, common) : 0;
+    return order ? order : (a->size > b->size) - (a->size < b->size);
+}
+
+/*
+ * On a line of text memmem spends longer setting up than searching. So for a short needle, look at
+ * 16 places at once for its first and last bytes; the last 16 overlap those before.
+ */
+bool weir_bytes_contains(const weir_bytes *bytes, const void *needle, size_t size) {
+    const char *text = bytes->data, *wanted = needle;
+    if (bytes->size < size || size == 0)
+        return size == 0;
+    size_t places = bytes->size - size + 1;
+    if (places < LANES || size > 32)
+        return memmem(text, bytes->size, needle, size);
+    for (size_t next = 0; next < places; next += LANES) {
+        const char *at = text + min_size(next, places - LANES);
+        unsigned hits = lanes_mask((lanes_load(at) == (unsigned char)wanted[0]) &
+                                   (lanes_load(at + size - 1) == (unsigned char)wanted[size - 1]));
+        for (; unlikely(hits); hits &= hits - 1)
+            if (memcmp(at + __builtin_ctz(hits), needle, size) == 0)
+                return true;
+    }
+    return false;
+}
+
+void weir_bytes_drop(weir_bytes *bytes) {
+    if (!bytes)
+        return;
+    weir_handle_unref(bytes->owner);
+    *bytes = (weir_bytes){0};
+}

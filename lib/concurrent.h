@@ -1,0 +1,183 @@
+/*
+ * The one door to Concurrency Kit: a lock, an inbox and two rings. None of them sleeps or wakes
+ * anyone; parker.h does that.
+ */
+#ifndef WEIR_LIB_CONCURRENT_H
+#define WEIR_LIB_CONCURRENT_H
+
+#include <ck_pr.h>
+
+#include "lib/util.h"
+
+#define load_relaxed(at) __atomic_load_n(at, __ATOMIC_RELAXED)
+#define load_acquire(at) __atomic_load_n(at, __ATOMIC_ACQUIRE)
+#define store_relaxed(at, value) __atomic_store_n(at, value, __ATOMIC_RELAXED)
+#define store_release(at, value) __atomic_store_n(at, value, __ATOMIC_RELEASE)
+#define exchange(at, value) __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST)
+
+/* ThreadSanitizer cannot see ck's assembly, so give it builtins with the order that ck ensures. */
+#if WEIR_TSAN
+#undef ck_pr_load_uint
+#undef ck_pr_load_ptr
+#undef ck_pr_store_uint
+#undef ck_pr_store_ptr
+#define ck_pr_load_uint(at) load_acquire(at)
+#define ck_pr_load_ptr(at) load_acquire((void **)(at))
+#define ck_pr_store_uint(at, value) store_release(at, value)
+#define ck_pr_store_ptr(at, value) store_release((void **)(at), (void *)(value))
+#define ck_pr_fas_ptr(at, value) exchange((void **)(at), (void *)(value))
+#define ck_pr_cas_uint(at, old, value) __sync_bool_compare_and_swap(at, old, value)
+#define CAS_VALUE(T, at, old, value, seen)                                                         \
+    (*(T *)(seen) = (T)(old),                                                                      \
+     __atomic_compare_exchange_n((T *)(at), (T *)(seen), (T)(value), false, __ATOMIC_SEQ_CST,      \
+                                 __ATOMIC_SEQ_CST))
+#define ck_pr_cas_uint_value(at, old, value, seen) CAS_VALUE(unsigned, at, old, value, seen)
+#define ck_pr_cas_ptr_value(at, old, value, seen) CAS_VALUE(void *, at, old, value, seen)
+#endif
+
+#include <ck_ring.h>
+#include <ck_stack.h>
+
+static inline void spin_pause(void) {
+    ck_pr_stall();
+}
+
+/*
+ * Orders earlier stores before later loads. Of two threads that each store, fence and then load what
+ * the other stored, at least one sees it: that is why no wake-up is lost.
+ */
+static inline void full_fence(void) {
+#if WEIR_TSAN
+    ck_pr_fence_strict_memory(); /* gcc refuses the builtin here */
+#else
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+/* For short sections that run no user code. Zero is unlocked. Unlocking is a plain store. */
+typedef struct {
+    uint32_t held;
+} weir__lock;
+
+void weir__lock_contended(weir__lock *lock);
+
+static inline bool try_lock(weir__lock *lock) {
+    return !__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE);
+}
+
+static inline void take_lock(weir__lock *lock) {
+    if (unlikely(!try_lock(lock)))
+        weir__lock_contended(lock);
+}
+
+static inline void drop_lock(weir__lock *lock) {
+    store_release(&lock->held, 0);
+}
+
+/* Many senders and one receiver; never full. An entry begins with its link. */
+typedef ck_stack_t weir__inbox;
+
+/* Also a full fence. */
+static inline void inbox_push(weir__inbox *inbox, void *entry) {
+    ck_stack_push_upmc(inbox, entry);
+    if (!WEIR_TSAN)
+        ck_pr_fence_atomic_load();
+}
+
+static inline bool inbox_has_mail(const weir__inbox *inbox) {
+    return load_relaxed(&inbox->head) != NULL;
+}
+
+/* Every entry, oldest first. */
+static inline void *inbox_take_all(weir__inbox *inbox) {
+    ck_stack_entry_t *oldest = NULL, *entry = ck_stack_batch_pop_upmc(inbox);
+    ck_pr_fence_acquire();
+    while (entry) {
+        ck_stack_entry_t *older = entry->next;
+        entry->next = oldest;
+        oldest = entry;
+        entry = older;
+    }
+    return oldest;
+}
+
+/* A ring of pointers, over a power of two of slots, of which it uses all but one. */
+typedef struct {
+    ck_ring_t ring;
+    ck_ring_buffer_t *slots;
+} weir__ring;
+
+typedef ck_ring_buffer_t weir__ring_slot;
+
+static inline void ring_init(weir__ring *ring, weir__ring_slot *slots, unsigned count) {
+    ck_ring_init(&ring->ring, count);
+    ring->slots = slots;
+}
+
+static inline bool ring_put_spsc(weir__ring *ring, const void *entry) {
+    return ck_ring_enqueue_spsc(&ring->ring, ring->slots, entry);
+}
+
+static inline void *ring_get_spsc(weir__ring *ring) {
+    void *entry;
+    return ck_ring_dequeue_spsc(&ring->ring, ring->slots, (void *)&entry) ? entry : NULL;
+}
+
+static inline size_t ring_count(const weir__ring *ring) {
+    return ck_ring_size(&ring->ring);
+}
+
+/*
+ * Hold a lock of the producers' around this. A producer of ck's spins, without yielding, until
+ * those before it have committed, so one that is preempted would stall the rest for its time slice.
+ *
+ * A consumer copies a slot before it claims it, and discards the copy if it lost. ThreadSanitizer
+ * is not shown those slot accesses; it still sees the indices that order all else.
+ */
+#if WEIR_TSAN
+#define UNSEEN_BY_TSAN(statement)                                                                  \
+    do {                                                                                           \
+        AnnotateIgnoreReadsBegin(__FILE__, __LINE__);                                              \
+        statement;                                                                                 \
+        AnnotateIgnoreReadsEnd(__FILE__, __LINE__);                                                \
+    } while (0)
+WEIR_API void AnnotateIgnoreReadsBegin(const char *file, int line);
+WEIR_API void AnnotateIgnoreReadsEnd(const char *file, int line);
+#else
+#define UNSEEN_BY_TSAN(statement) statement
+#endif
+
+static inline bool ring_put_mpmc(weir__ring *ring, const void *entry) {
+    return ck_ring_enqueue_mpmc(&ring->ring, ring->slots, entry);
+}
+
+static inline void *ring_get_mpmc(weir__ring *ring) {
+    void *entry;
+    bool got;
+    UNSEEN_BY_TSAN(got = ck_ring_dequeue_mpmc(&ring->ring, ring->slots, (void *)&entry));
+    return got ? entry : NULL;
+}
+
+/*
+ * The same ring with values of `size` bytes in its slots. These are the calls that CK_RING_PROTOTYPE
+ * expands to, which cannot be used because it needs the size at compile time. With the producers'
+ * lock held there is only one producer, so a slot is reserved and committed with plain stores.
+ */
+static ALWAYS_INLINE void *ring_reserve_value(weir__ring *ring, size_t size) {
+    return _ck_ring_enqueue_reserve_sp(&ring->ring, ring->slots, (unsigned)size, NULL);
+}
+
+static ALWAYS_INLINE void ring_commit_value(weir__ring *ring) {
+    _ck_ring_enqueue_commit_sp(&ring->ring);
+}
+
+/* Writes garbage to `out` if it fails. Success is a full fence. */
+static ALWAYS_INLINE bool ring_get_value(weir__ring *ring, void *out, size_t size) {
+    bool got;
+    UNSEEN_BY_TSAN(got = _ck_ring_dequeue_mc(&ring->ring, ring->slots, out, (unsigned)size));
+    if (!WEIR_TSAN)
+        ck_pr_fence_atomic_load();
+    return got;
+}
+
+#endif

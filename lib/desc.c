@@ -1,0 +1,276 @@
+/*
+ * A description is one allocation: the operator's structure, the array of its inputs, its value.
+ * Faults are found here, once for all constructors, and spread to whatever is built on top.
+ */
+#include "lib/desc.h"
+
+#include "lib/error.h"
+#include "lib/type.h"
+
+struct weir_owned {
+    struct weir_owned *next;
+    void *data;
+    weir_destroy_fn *destroy;
+    size_t size; /* of `copy` */
+    _Alignas(WEIR_MAX_ALIGN) char copy[];
+};
+
+static const weir_kind indirect_kind;
+
+/* Starts with more references than it can lose. */
+static weir_desc out_of_memory = {
+    DRAFT(indirect_kind, "weir", &weir_void_type), .traits = INDIRECT, .refs = UINT32_MAX / 2,
+    .fault = (weir_error *)((intptr_t)WEIR_ENOMEM * 2 + 1), // NOLINT(performance-no-int-to-ptr)
+};
+
+weir_desc *weir__desc_faulty(const weir_type *type, weir_error *error) {
+    weir_desc *desc = weir__alloc(sizeof *desc);
+    if (!desc) {
+        weir_error_unref(error);
+        return desc_ref(&out_of_memory);
+    }
+    *desc = (weir_desc){DRAFT(indirect_kind, "fault", type_flaw(type) ? &weir_void_type : type),
+                        .traits = INDIRECT, .refs = 1, .size = sizeof *desc, .fault = error};
+    return desc;
+}
+
+void weir_refuse(weir_desc *draft, int code, const char *format, ...) {
+    if (draft->fault)
+        return;
+    va_list args;
+    va_start(args, format);
+    draft->fault = weir__error_vformat(code, draft->name, format, args);
+    va_end(args);
+}
+
+void weir_need_inputs_of(weir_desc *draft, const weir_type *type) {
+    for (size_t i = 0; draft->inputs && !type_flaw(type) && i < draft->input_count; i++) {
+        const weir_desc *input = desc_input(draft, i);
+        if (input && input->type != type)
+            weir_refuse(draft, WEIR_ETYPE, "needs %s, but input %zu gives %s", type->name, i + 1,
+                        input->type->name);
+    }
+}
+
+/* An input's fault comes before the draft's own, which it may well have caused. */
+static COLD void inherit_fault(weir_desc *draft, size_t index) {
+    const weir_desc *input = desc_input(draft, index);
+    weir_error_unref(weir__error_take(&draft->fault));
+    if (input)
+        draft->fault = weir_error_ref(input->fault);
+    else
+        weir_refuse(draft, WEIR_EINVAL, "input %zu is NULL", index + 1);
+}
+
+static void inspect_value(weir_desc *draft) {
+    const char *flaw = type_flaw(draft->value_type);
+    size_t bytes;
+    if (flaw)
+        weir_need(draft, false, flaw);
+    else if (__builtin_mul_overflow(draft->value_count, draft->value_type->size, &bytes) ||
+             bytes > PTRDIFF_MAX)
+        weir_refuse(draft, WEIR_ELIMIT, "%zu values cannot fit in memory", draft->value_count);
+    else
+        weir_need(draft, draft->value || bytes == 0, "a value");
+}
+
+static void inspect(weir_desc *draft) {
+    const char *flaw = type_flaw(draft->type);
+    weir_need(draft, !flaw, flaw);
+    if (draft->value_type)
+        inspect_value(draft);
+    if (unlikely(draft->input_count && !draft->inputs)) {
+        weir_need(draft, false, "an array of inputs");
+        draft->input_count = 0;
+    }
+    for (size_t i = 0; i < draft->input_count; i++) {
+        if (unlikely(!desc_input(draft, i) || desc_input(draft, i)->fault)) {
+            inherit_fault(draft, i);
+            return;
+        }
+    }
+}
+
+static COLD weir_desc *reject(weir_desc *draft, weir_error *error) {
+    if (draft->kind->release)
+        draft->kind->release(draft);
+    for (size_t i = 0; i < draft->input_count; i++)
+        desc_unref(desc_input(draft, i));
+    return weir__desc_faulty(draft->type, error);
+}
+
+weir_desc *weir__desc_new(weir_desc *draft, size_t size) {
+    inspect(draft);
+    if (unlikely(draft->fault))
+        return reject(draft, draft->fault);
+
+    const weir_type *value_type = draft->value_type;
+    size_t value_at = weir_aligned(size + draft->input_count * sizeof(weir_desc *));
+    size_t total = value_at + (value_type ? draft->value_count * value_type->size : 0);
+    weir_desc *desc = weir__alloc(total);
+    if (unlikely(!desc))
+        return reject(draft, weir__bare(WEIR_ENOMEM));
+    memcpy(desc, draft, size);
+    desc->refs = 1;
+    desc->size = total;
+
+    weir_desc **inputs = (weir_desc **)((char *)desc + size);
+    desc->inputs = (const void *)inputs;
+    for (size_t i = 0; i < draft->input_count; i++)
+        inputs[i] = desc_input(draft, i);
+    if (!value_type)
+        return desc;
+    desc->value = (char *)desc + value_at;
+    int result = draft->value_count ? type_copy(value_type, (char *)desc + value_at, draft->value,
+                                                draft->value_count)
+                                    : 0;
+    if (likely(result >= 0))
+        return desc;
+    weir__free(desc, total);
+    return reject(draft, weir_catch(result));
+}
+
+weir_task *weir_task_new(weir_desc *draft, size_t size) {
+    return (weir_task *)weir__desc_new(draft, size);
+}
+
+static void release_owned(struct weir_owned *owned) {
+    while (owned) {
+        struct weir_owned *next = owned->next;
+        if (owned->destroy)
+            owned->destroy(owned->data);
+        weir__free(owned, sizeof *owned + owned->size);
+        owned = next;
+    }
+}
+
+/* Descriptions nest without limit, so the dead ones wait in a list, linked through `name`. */
+void weir__desc_free(weir_desc *desc) {
+    weir_desc *dead = NULL;
+    for (;;) {
+        if (desc->kind->release)
+            desc->kind->release(desc);
+        if (desc->value_type && desc->value_count)
+            type_drop(desc->value_type, (void *)desc->value, desc->value_count);
+        if (unlikely(desc->owned || desc->fault)) {
+            release_owned(desc->owned);
+            weir_error_unref(desc->fault);
+        }
+        for (size_t i = 0; i < desc->input_count; i++) {
+            weir_desc *input = desc_input(desc, i);
+            if (count_down(&input->refs)) {
+                input->name = (const char *)dead;
+                dead = input;
+            }
+        }
+        weir__free(desc, desc->size);
+        if (!(desc = dead))
+            return;
+        dead = (weir_desc *)desc->name;
+    }
+}
+
+COLD weir_desc *weir__desc_mismatch(weir_desc *made, const weir_type *type, const char *maker) {
+    if (made && made->fault)
+        return made;
+    weir_error *error =
+        made ? weir__error(WEIR_ETYPE, "%s: needs %s, but its callback made %s of %s", maker,
+                           type->name, made->name, made->type->name)
+             : weir__error(WEIR_EINVAL, "%s: its callback returned NULL", maker);
+    desc_unref(made);
+    return weir__desc_faulty(type, error);
+}
+
+weir_desc *weir__desc_spoil(weir_desc *desc, weir_error *error) {
+    const weir_type *type = type_of(desc);
+    desc_unref(desc);
+    return weir__desc_faulty(type, error);
+}
+
+static struct weir_owned *add_owned(weir_desc *desc, size_t size) {
+    struct weir_owned *owned = size > PTRDIFF_MAX ? NULL : weir__alloc(sizeof *owned + size);
+    if (owned) {
+        *owned = (struct weir_owned){.next = desc->owned, .size = size};
+        desc->owned = owned;
+    }
+    return owned;
+}
+
+static weir_desc *own(weir_desc *desc, void *data, weir_destroy_fn *destroy) {
+    if (!desc || !desc_is_private(desc)) {
+        weir_desc alias = {DRAFT(indirect_kind, "weir_own", type_of(desc)), OVER(desc),
+                           .traits = traits_of(desc, INDIRECT - 1) | INDIRECT};
+        desc = weir__desc_new(&alias, sizeof alias);
+    }
+    struct weir_owned *owned = desc_is_private(desc) ? add_owned(desc, 0) : NULL;
+    if (!owned) {
+        desc = weir__desc_spoil(desc, weir__bare(WEIR_ENOMEM));
+        if (destroy)
+            destroy(data);
+        return desc;
+    }
+    owned->data = data;
+    owned->destroy = destroy;
+    desc->traits &= ~(unsigned)WEIR_LEAF; /* ending it may now run `destroy` */
+    return desc;
+}
+
+static weir_desc *capture(weir_desc *desc, size_t size) {
+    if (desc && desc->fault)
+        return desc;
+    if (!desc || !desc->ctx || !desc_is_private(desc))
+        return weir__desc_spoil(
+            desc, weir__error(WEIR_EINVAL, "weir_capture: needs a new description that has a ctx"));
+    struct weir_owned *owned = add_owned(desc, size);
+    if (!owned)
+        return weir__desc_spoil(desc, weir__bare(WEIR_ENOMEM));
+    desc->ctx = memcpy(owned->copy, desc->ctx, size);
+    for (weir_desc *part = desc; part->traits & SHARES_CTX;) {
+        part = desc_input(part, 0);
+        part->ctx = desc->ctx;
+    }
+    return desc;
+}
+
+#define DEFINE_DESCRIPTION_API(T)                                                                  \
+    struct T *T##_ref(struct T *desc) {                                                            \
+        return desc_ref(desc);                                                                     \
+    }                                                                                              \
+    void T##_unref(struct T *desc) {                                                               \
+        desc_unref(desc);                                                                          \
+    }                                                                                              \
+    const weir_type *T##_type(const struct T *desc) {                                              \
+        return type_of(desc);                                                                      \
+    }                                                                                              \
+    struct T *T##_own(struct T *desc, void *data, weir_destroy_fn *destroy) {                      \
+        return (struct T *)own((weir_desc *)desc, data, destroy);                                  \
+    }                                                                                              \
+    struct T *T##_capture(struct T *desc, size_t size) {                                           \
+        return (struct T *)capture((weir_desc *)desc, size);                                       \
+    }
+
+DEFINE_DESCRIPTION_API(weir_task)
+DEFINE_DESCRIPTION_API(weir_flow)
+
+weir_desc *weir__desc_require(weir_desc *input, const weir_type *type, const char *name) {
+    if (!input || input->fault || input->type == type)
+        return input;
+    weir_error *error = weir__error(WEIR_ETYPE, "%s: needs %s, but input 1 gives %s", name,
+                                    type->name, input->type->name);
+    return weir__desc_spoil(input, error);
+}
+
+weir_desc *weir__desc_named(weir_desc *desc, const char *name) {
+    if (desc_is_private(desc))
+        desc->name = name;
+    return desc;
+}
+
+weir_desc *weir__desc_or_null(weir_desc *desc) {
+    if (!desc->fault)
+        return desc;
+    weir_error *fault = weir_error_ref(desc->fault);
+    desc_unref(desc);
+    weir_throw(fault);
+    return NULL;
+}

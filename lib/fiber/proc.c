@@ -1,0 +1,181 @@
+/*
+ * A fiber is entered only from the thread's own stack, and always leaves to it.
+ *
+ * only-the-body: a task that may run callbacks is begun by `resume`, after the fiber has left.
+ * sticky-cancel: the node stays cancelled, so each later child is cancelled as it starts.
+ */
+#include "lib/fiber/proc.h"
+
+enum {
+    AWAITS_PER_CLOCK_READ = 32
+};
+
+static void fiber_main(void) {
+    weir_proc *p = weir__this.fiber;
+    context_arrive(&p->context, NULL);
+    const struct sp_task *task = DESC_OF(&p->node, struct sp_task);
+    weir_error *outcome = weir__outcome(task->body(p, task->desc.ctx, weir_out(&p->node)));
+    if (unlikely(weir__this.error))
+        weir_error_unref(weir__this.error);
+    weir__this.error = outcome;
+    p->returned = true;
+    p->has_value = !outcome;
+    context_leave(&p->context, true);
+}
+
+static ALWAYS_INLINE void enter(weir_proc *p) {
+    weir_error *threads_error = weir__this.error;
+    weir__this.error = p->error;
+    weir__this.fiber = p;
+    context_enter(&p->context);
+    weir__this.fiber = NULL;
+    p->error = weir__this.error;
+    weir__this.error = threads_error;
+}
+
+static void resume(weir_node *node) {
+    weir_proc *p = (weir_proc *)node;
+    if (unlikely(p->returned)) {
+        weir__proc_unwind(p);
+        return;
+    }
+    if (unlikely(p->child.link.child))
+        return; /* the turn was for a flow that the body reads, but it is awaiting a task */
+    p->streak = 0;
+    for (;;) {
+        enter(p);
+        if (p->returned)
+            break;
+        if (unlikely(p->to_call)) {
+            p->to_call(p->child.out);
+            p->to_call = NULL;
+            continue;
+        }
+        const weir_task *task = p->to_begin;
+        p->to_begin = NULL;
+        if (!task || !weir_begin(node, &p->child, task, p->child.out))
+            return;
+    }
+    context_free(&p->context);
+    if (likely(!p->scope && !node->children)) {
+        weir_end(node, p->error);
+        return;
+    }
+    p->child.error = NULL;
+    weir__proc_unwind(p);
+}
+
+static void sp_start(weir_node *node) {
+    weir_proc *p = (weir_proc *)node;
+    struct weir__stack *stack = stack_get(DESC_OF(node, struct sp_task)->stack_size);
+    if (unlikely(!stack)) {
+        weir_end(node, weir_catch(WEIR_ENOMEM));
+        return;
+    }
+    context_init(&p->context, stack, fiber_main);
+    resume(node);
+}
+
+static const weir_kind sp_kind = {.size = sizeof(weir_proc), .start = sp_start, .step = resume};
+
+weir_task *weir_sp(const weir_type *type, weir_sp_fn *body, void *ctx) {
+    struct sp_task draft = {
+        {DRAFT(sp_kind, "weir_sp", type), .ctx = ctx}, body, WEIR_DEFAULT_STACK};
+    weir_need(&draft.desc, body, "a body");
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
+weir_task *weir_stack_size(weir_task *sp, size_t size) {
+    weir_error *error;
+    if (sp && sp->desc.fault)
+        return sp;
+    if (!sp || sp->desc.kind != &sp_kind || !desc_is_private(&sp->desc)) {
+        error = weir__error(WEIR_EINVAL, "weir_stack_size: needs a weir_sp that was just made");
+    } else if (size < WEIR_MIN_STACK || size > WEIR_MAX_STACK) {
+        error = weir__error(WEIR_ELIMIT, "weir_stack_size: %zu bytes is not from 16 KiB to 1 GiB",
+                            size);
+    } else {
+        ((struct sp_task *)sp)->stack_size = (size_t)2 << (63 - __builtin_clzll(size - 1));
+        return sp;
+    }
+    return (weir_task *)weir__desc_spoil((weir_desc *)sp, error);
+}
+
+COLD int weir__proc_refuse(const char *name) {
+    return weir_fail(WEIR_EINVAL, "%s: called outside the fiber that this weir_proc belongs to",
+                     name);
+}
+
+void weir__proc_park(weir_proc *p) {
+    context_leave(&p->context, false);
+}
+
+void weir__on_thread_stack(void (*fn)(void *arg), void *arg) {
+    weir_proc *p = weir__this.fiber;
+    if (!p) {
+        fn(arg);
+        return;
+    }
+    p->to_call = fn;
+    p->child.out = arg;
+    context_leave(&p->context, false);
+}
+
+static NOINLINE void yield_if_overdue(weir_proc *p) {
+    weir_duration now = weir__effort(p->node.loop);
+    if (p->streak == AWAITS_PER_CLOCK_READ) {
+        p->busy_since = now;
+    } else if (now - p->busy_since > TIME_SLICE) {
+        loop_overran(p->node.loop);
+        schedule(&p->node);
+        context_leave(&p->context, false);
+    }
+}
+
+void weir__proc_pace(weir_proc *p) {
+    if (unlikely(++p->streak % AWAITS_PER_CLOCK_READ == 0))
+        yield_if_overdue(p);
+}
+
+static ALWAYS_INLINE weir_error *await(weir_proc *p, const weir_task *task, void *out) {
+    weir__proc_pace(p);
+    if (!(task->desc.traits & WEIR_LEAF)) {
+        p->to_begin = task;
+        p->child.out = out;
+    } else if (weir_begin(&p->node, &p->child, task, out)) {
+        return p->child.error;
+    }
+    context_leave(&p->context, false);
+    return p->child.error;
+}
+
+weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out) {
+    return await(p, task, out);
+}
+
+int weir_await_sized(weir_proc *p, weir_task *task, void *out, size_t out_size) {
+    struct receiver receiver;
+    if (unlikely(!p || p != weir__this.fiber)) {
+        desc_unref(task);
+        return weir__proc_refuse("weir_await");
+    }
+    int result = receiver_open(&receiver, task, out, out_size, "weir_await");
+    if (unlikely(result < 0))
+        return result;
+    p->child.link.owned = &task->desc;
+    return receiver_close(&receiver, await(p, task, receiver.out));
+}
+
+int weir_check(weir_proc *p) {
+    int result = proc_check(p, "weir_check");
+    return result == 0 && p->node.cancelled ? weir_throw(CANCELLED) : result;
+}
+
+int weir_yield(weir_proc *p) {
+    int result = proc_check(p, "weir_yield");
+    if (result < 0)
+        return result;
+    schedule(&p->node);
+    context_leave(&p->context, false);
+    return p->node.cancelled ? weir_throw(CANCELLED) : 0;
+}

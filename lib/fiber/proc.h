@@ -1,0 +1,62 @@
+/* The node that runs a body on a fiber. weir_sp is one; so is each branch of a weir_ap. */
+#ifndef WEIR_LIB_FIBER_PROC_H
+#define WEIR_LIB_FIBER_PROC_H
+
+#include "lib/fiber/context.h"
+#include "lib/node.h"
+
+struct sp_task {
+    weir_desc desc;
+    weir_sp_fn *body;
+    size_t stack_size;
+};
+
+/* What ends with the body, in reverse order. It has a `type` or a `cleanup`. */
+struct scoped {
+    struct scoped *next;
+    size_t size;
+    const weir_type *type;
+    weir_task *cleanup;
+    _Alignas(WEIR_MAX_ALIGN) char value[];
+};
+
+struct weir_proc {
+    weir_node node;
+    weir_waiter child;
+    struct context context;
+    const weir_task *to_begin; /* the fiber left so that this is begun on the thread's stack */
+    void (*to_call)(void *);   /* or so that this is called there, with `child.out` */
+    weir_error *error;         /* its current error; once the body has returned, its outcome */
+    struct scoped *scope;
+    struct weir__ap *ap; /* where it emits; NULL in a plain weir_sp */
+    weir_duration busy_since;
+    unsigned streak; /* awaits in a row that did not wait */
+    bool returned, has_value, has_emitted;
+};
+
+int weir__proc_refuse(const char *name);
+
+/* 0 if the caller is the fiber of `p`; otherwise a failure that blames the function `name`. */
+static inline int proc_check(const weir_proc *p, const char *name) {
+    return likely(p && p == weir__this.fiber) ? 0 : weir__proc_refuse(name);
+}
+
+/* Leave the fiber until its node has a turn. */
+void weir__proc_park(weir_proc *p);
+
+/* Call from a wait that did not have to: yields if the fiber has had its time slice. */
+void weir__proc_pace(weir_proc *p);
+
+/* weir_await of a description that is borrowed, and so may lie on the fiber's stack. */
+weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out);
+
+/* Call `fn` on the thread's own stack, at once, whether or not the caller is a fiber. */
+void weir__on_thread_stack(void (*fn)(void *arg), void *arg);
+
+/* Drop and free storage from weir_local before the body returns. */
+void weir__local_end(weir_proc *p, const void *local);
+
+/* On the thread's stack, after the body has returned: end the scope, then the node. */
+void weir__proc_unwind(weir_proc *p);
+
+#endif

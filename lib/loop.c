@@ -1,0 +1,195 @@
+/*
+ * Only the loop's thread touches the run queue. Other threads push wake-ups on the inbox, which is
+ * read before every turn, and unpark the loop if it sleeps (see parker.h for why none is lost).
+ */
+#include "lib/loop.h"
+
+#include "lib/alloc.h"
+#include "lib/poller.h"
+
+enum {
+    MAX_STRIDE = 32,
+    POLL_EVERY = 500000,  /* how stale a busy loop's view of its descriptors may get */
+    SHUFFLE_WINDOW = 8,   /* a shuffling loop picks among this many of the first in the queue */
+    DEPTH_ANY_STACK = 32, /* nesting that is allowed without measuring the stack */
+};
+
+void weir__loop_init(weir_loop *loop) {
+    *loop = (weir_loop){.countdown = 1, .stride = 1};
+    list_init(&loop->queue);
+    list_init(&loop->started);
+    list_init(&loop->marked);
+}
+
+void weir__loop_finish(weir_loop *loop) {
+    for (unsigned round = 0; load_acquire(&loop->senders) > 0; round++)
+        weir__back_off(round);
+    weir__poller_close(loop);
+}
+
+int weir__loop_enter(weir_loop *loop, const char *what) {
+    if (weir__this.loop)
+        return weir__may_block(what);
+    if (__atomic_exchange_n(&loop->occupied, 1, __ATOMIC_ACQUIRE))
+        return weir_fail(WEIR_EINVAL, "%s: another thread is running that loop", what);
+    loop->safe_depth = DEPTH_ANY_STACK;
+    weir__this.loop = loop;
+    return 0;
+}
+
+void weir__loop_leave(weir_loop *loop) {
+    weir__this.loop = NULL;
+    store_release(&loop->occupied, 0);
+}
+
+weir_loop *weir_loop_current(void) {
+    return weir__this.loop;
+}
+
+weir_duration weir_now(void) {
+    return weir__this.loop ? loop_now(weir__this.loop) : weir__clock();
+}
+
+/* SplitMix64. A real loop seeds it from the clock, so that processes do not jitter in step. */
+uint64_t weir__random(weir_loop *loop) {
+    if (!loop->random && !loop->is_virtual)
+        loop->random = weir__clock() ^ (uintptr_t)loop;
+    uint64_t bits = loop->random += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+    return bits ^ bits >> 31;
+}
+
+weir_duration weir__effort(weir_loop *loop) {
+    if (likely(!loop->is_virtual))
+        return weir__clock();
+    return loop->virtual_effort +=
+           loop->shuffles ? weir__random(loop) % TIME_SLICE : TIME_SLICE / 8;
+}
+
+void weir_schedule(weir_node *node) {
+    schedule(node);
+}
+
+static void arrive(weir_wakeup *wakeup) {
+    weir_wakeup_withdraw(wakeup);
+    schedule(wakeup->node);
+}
+
+void weir_wake(weir_wakeup *wakeup) {
+    weir_loop *loop = wakeup->loop;
+    if (loop == weir__this.loop) {
+        arrive(wakeup);
+        return;
+    }
+    /* Once pushed, the wake-up may end the last run and the loop be freed. */
+    __atomic_fetch_add(&loop->senders, 1, __ATOMIC_RELAXED);
+    inbox_push(&loop->inbox, wakeup);
+    if (weir__unpark(&loop->parker))
+        weir__poller_interrupt(loop);
+    __atomic_fetch_sub(&loop->senders, 1, __ATOMIC_RELEASE);
+}
+
+void weir__loop_read_inbox(weir_loop *loop) {
+    for (weir_wakeup *wakeup = inbox_take_all(&loop->inbox); wakeup; wakeup = wakeup->next)
+        arrive(wakeup);
+}
+
+/* Reading the clock costs more than most turns, so it is read less often while turns are quick. */
+static void tick(weir_loop *loop) {
+    weir_duration now = weir__effort(loop), elapsed = now - loop->last_tick;
+    loop->last_tick = now;
+    if (elapsed > TIME_SLICE)
+        loop->stride = 1;
+    else if (elapsed < TIME_SLICE / 4 && loop->stride < MAX_STRIDE)
+        loop->stride *= 2;
+    loop->countdown = loop->stride;
+    weir__timers_fire(loop, loop->is_virtual ? loop->virtual_now : now);
+    if (loop->watches && now - loop->last_poll > POLL_EVERY) {
+        loop->last_poll = now;
+        weir__poller_wait(loop, 0);
+    }
+}
+
+static bool has_mail(const void *loop) {
+    return inbox_has_mail(&((const weir_loop *)loop)->inbox);
+}
+
+static void sleep_in_poller(void *loop, weir_duration limit) {
+    weir__poller_wait(loop, limit);
+}
+
+static void park(weir_loop *loop, weir_duration limit) {
+    struct weir__wait wait = {has_mail, loop->watches ? sleep_in_poller : NULL, loop};
+    weir__park(&loop->parker, &wait, limit);
+}
+
+static weir_duration until_next_timer(const weir_loop *loop) {
+    if (!loop->timers || loop->timers->deadline == WEIR_FOREVER)
+        return WEIR_FOREVER;
+    weir_duration now = loop_now(loop);
+    return loop->timers->deadline > now ? loop->timers->deadline - now : 0;
+}
+
+static void idle_virtually(weir_loop *loop, weir_duration limit) {
+    if (loop->jobs) {
+        park(loop, WEIR_FOREVER);
+    } else if (loop->remotes || loop->watches) {
+        weir_duration began = weir__clock();
+        park(loop, limit);
+        loop->virtual_now += min_time(weir__clock() - began, limit);
+    } else if (limit == WEIR_FOREVER) {
+        park(loop, limit);
+    } else {
+        loop->virtual_now += limit;
+    }
+}
+
+static NOINLINE void idle(weir_loop *loop) {
+    weir_duration limit = until_next_timer(loop);
+    if (limit && loop->is_virtual)
+        idle_virtually(loop, limit);
+    else if (limit)
+        park(loop, limit);
+    if (loop->timers || loop->watches)
+        tick(loop);
+}
+
+static NOINLINE void shuffle(weir_loop *loop) {
+    weir_list *window[SHUFFLE_WINDOW];
+    size_t count = 0;
+    for (weir_list *entry = loop->queue.next; entry != &loop->queue && count < SHUFFLE_WINDOW;
+         entry = entry->next)
+        window[count++] = entry;
+    if (count < 2)
+        return;
+    weir_list *picked = window[weir__random(loop) % count];
+    list_remove(picked);
+    list_insert(loop->queue.next, picked);
+}
+
+/* One turn, or one wait. */
+static ALWAYS_INLINE void advance(weir_loop *loop) {
+    if (unlikely(inbox_has_mail(&loop->inbox)))
+        weir__loop_read_inbox(loop);
+    if (unlikely(loop->shuffles))
+        shuffle(loop);
+    weir_list *turn = list_pop(&loop->queue);
+    if (unlikely(!turn)) {
+        idle(loop);
+        return;
+    }
+    weir_node *node = WEIR_CONTAINER(turn, weir_node, turn);
+    node->run(node);
+    if ((loop->timers || loop->watches) && --loop->countdown == 0)
+        tick(loop);
+}
+
+void weir__loop_run(weir_loop *loop, const bool *done) {
+    while (!*done)
+        advance(loop);
+}
+
+void weir__loop_advance(weir_loop *loop) {
+    advance(loop);
+}

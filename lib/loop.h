@@ -1,0 +1,87 @@
+/* The loop: a run queue of nodes, timers, and an inbox for other threads. */
+#ifndef WEIR_LIB_LOOP_H
+#define WEIR_LIB_LOOP_H
+
+#include <weir/loop.h>
+#include <weir/node.h>
+
+#include "lib/list.h"
+#include "lib/parker.h"
+#include "lib/thread.h"
+
+/* How long one node may keep its turn when it could go on. */
+enum {
+    TIME_SLICE = 100000
+};
+
+struct weir_loop {
+    weir_list queue;
+    weir_timer *timers; /* the earliest: the root of a pairing heap */
+    uint64_t timers_started;
+    unsigned countdown, stride; /* turns until the clock is next read, and between reads */
+    weir_duration last_tick, last_poll;
+    unsigned pulls;      /* requests in progress */
+    unsigned safe_depth; /* nesting that the running thread's stack is known to hold */
+    size_t watches;      /* descriptors being waited for */
+    size_t jobs;         /* out on executors */
+    size_t remotes;      /* runs on other loops that this one waits for */
+    weir_list started;   /* the roots from weir_start and weir_on that are running */
+    bool draining;       /* roots are cancelled as they begin */
+    struct weir__poller *poller;
+    struct weir__replicas *replicas; /* of atoms; see flows/signal/atom.c */
+    weir_list marked;                /* signals whose subscribers are still to be marked */
+    bool is_virtual, shuffles;
+    weir_duration virtual_now, virtual_effort;
+    uint64_t random;
+    struct weir__worker *worker; /* NULL unless it has a thread of its own */
+    uint32_t occupied;           /* a thread is running it */
+
+    CACHE_GAP(before_inbox);
+    weir__inbox inbox;
+    CACHE_GAP(before_parker);
+    weir__parker parker;
+    CACHE_GAP(before_senders);
+    uint32_t senders; /* threads inside weir_wake, which the loop must outlive */
+};
+
+void weir__loop_init(weir_loop *loop);
+
+/* The loop must have nothing left to run. */
+void weir__loop_finish(weir_loop *loop);
+
+/* Make `loop` this thread's until weir__loop_leave. 0 or a failure that names `what`. */
+int weir__loop_enter(weir_loop *loop, const char *what);
+void weir__loop_leave(weir_loop *loop);
+
+/* Give nodes their turns until one sets `*done`. */
+void weir__loop_run(weir_loop *loop, const bool *done);
+
+/* Give one node its turn, or wait until there may be one. */
+void weir__loop_advance(weir_loop *loop);
+
+/* Queue the nodes that other threads have woken. */
+void weir__loop_read_inbox(weir_loop *loop);
+
+/* Queue the nodes whose timers are due at `now`. */
+void weir__timers_fire(weir_loop *loop, weir_duration now);
+
+uint64_t weir__random(weir_loop *loop);
+
+static inline weir_duration loop_now(const weir_loop *loop) {
+    return unlikely(loop->is_virtual) ? loop->virtual_now : weir__clock();
+}
+
+/* The clock that time slices are measured on. On virtual time it is a seeded count instead. */
+weir_duration weir__effort(weir_loop *loop);
+
+/* A node has used up its slice: look at timers and descriptors before the next turn. */
+static inline void loop_overran(weir_loop *loop) {
+    loop->countdown = 1;
+}
+
+static inline void schedule(weir_node *node) {
+    if (!list_linked(&node->turn))
+        list_insert(&node->loop->queue, &node->turn);
+}
+
+#endif

@@ -1,0 +1,158 @@
+/*
+ * Cancels travel down the tree and outcomes travel up. Neither a cancel nor an abandon ends anything
+ * inside the call, so a list of children never changes while it is being walked.
+ */
+#include "lib/node.h"
+
+/* The stack that one level of nesting may take, over start, request and cancel. */
+#define STACK_PER_LEVEL ((size_t)768)
+
+/* Left for the innermost callback. */
+#define STACK_RESERVE ((size_t)64 << 10)
+
+static size_t thread_stack_size(void) {
+    static __thread size_t known;
+    pthread_attr_t attributes;
+    if (!known && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &known);
+        pthread_attr_destroy(&attributes);
+    }
+    return known ? known : (size_t)1 << 20;
+}
+
+bool weir__depth_is_safe(weir_loop *loop, size_t depth) {
+    if (depth <= loop->safe_depth)
+        return true;
+    size_t stack = thread_stack_size();
+    size_t levels = (stack - min_size(stack, STACK_RESERVE)) / STACK_PER_LEVEL;
+    loop->safe_depth = (unsigned)min_size(max_size(levels, loop->safe_depth), WEIR_MAX_DEPTH);
+    return depth <= loop->safe_depth;
+}
+
+static weir_error *check_depth(const weir_node *owner, const weir_desc *desc) {
+    weir_loop *loop = owner->loop;
+    if (weir__depth_is_safe(loop, (size_t)owner->depth + 1))
+        return NULL;
+    return weir__error(
+        WEIR_ELIMIT, "%s: nested more than %u deep, the limit %s", desc->name, loop->safe_depth,
+        loop->safe_depth == WEIR_MAX_DEPTH ? "of WEIR_MAX_DEPTH" : "for this thread's stack");
+}
+
+COLD const weir_desc *weir__node_admit(const weir_node *owner, const weir_desc *desc,
+                                       weir_error **error) {
+    while ((desc->traits & INDIRECT) && !desc->fault)
+        desc = desc_input(desc, 0);
+    *error = desc->fault ? weir_error_ref(desc->fault) : check_depth(owner, desc);
+    return *error ? NULL : desc;
+}
+
+void weir__node_cancel_children(weir_node *node) {
+    node->cancelled = true;
+    for (weir_link *link = node->children; link; link = link->next)
+        if (!link->shielded)
+            weir_node_cancel(link->child);
+}
+
+void weir_node_cancel(weir_node *node) {
+    if (!node || node->cancelled || node->closing)
+        return;
+    weir__node_cancel_children(node);
+    if (node->kind->cancel)
+        node->kind->cancel(node);
+}
+
+void weir__node_dismiss_children(weir_node *node) {
+    if (node->dismissing)
+        return;
+    node->dismissing = true;
+    for (weir_link *link = node->children; link; link = link->next)
+        if (!link->shielded)
+            node_dismiss(link->child);
+}
+
+void weir_node_fail(weir_node *node, weir_error *error) {
+    if (node->closing) {
+        weir__error_discard(error);
+        return;
+    }
+    weir__error_merge(&node->failure, error);
+    weir__node_dismiss_children(node);
+    schedule(node);
+}
+
+bool weir_begin(weir_node *owner, weir_waiter *waiter, const weir_task *task, void *out) {
+    weir_link *link = &waiter->link;
+    waiter->out = out;
+    waiter->error = NULL;
+    waiter->lender = NULL;
+    weir_node *node = node_new(owner, link, &task->desc, &waiter->error);
+    if (unlikely(!node)) {
+        link_release(link);
+        return true;
+    }
+    node->run = node->kind->step;
+    link->starting = true;
+    node->kind->start(node);
+    link->starting = false;
+    link_catch_up(link);
+    return !link->child;
+}
+
+bool weir_begin_made(weir_node *owner, weir_waiter *waiter, weir_task *task, const weir_type *type,
+                     void *out) {
+    waiter->link.owned = desc_expect((weir_desc *)task, type, owner->desc->name);
+    return weir_begin(owner, waiter, (weir_task *)waiter->link.owned, out);
+}
+
+/* A failure in clean-up spoils a success. */
+static COLD weir_error *settle_failures(weir_node *node, weir_error *error) {
+    weir_error *outcome = weir__error_take(&node->failure);
+    weir__error_merge(&outcome, error);
+    if (!outcome)
+        type_drop(node->desc->type, weir_out(node), 1);
+    weir__error_merge(&outcome, weir__error_take(&node->cleanup));
+    return outcome;
+}
+
+void weir_end(weir_node *node, weir_error *error) {
+    weir_waiter *waiter = (weir_waiter *)node->parent;
+    weir_node *owner = waiter->link.owner;
+    waiter->error = unlikely(node->failure || node->cleanup) ? settle_failures(node, error) : error;
+    if (waiter->link.owned)
+        waiter->lender = NULL; /* it may go with the description */
+    node_free(node);
+    if (waiter->link.starting)
+        return;
+    if (owner->abandon)
+        schedule(owner); /* a flow looks at its state in its own turn */
+    if (waiter->on_end)
+        waiter->on_end(waiter);
+    else if (!owner->abandon)
+        owner->kind->step(owner);
+}
+
+void weir__end_as(weir_node *node, weir_waiter *child) {
+    weir_waiter *waiter = (weir_waiter *)node->parent;
+    waiter->lender = child->lender;
+    waiter->ticket = child->ticket;
+    weir_end(node, child->error);
+}
+
+weir_error *weir__give_back(weir_waiter *child, const weir_type *type) {
+    int result = child->lender ? child->lender->kind->give_back(child) : 0;
+    if (!child->lender || result < 0)
+        type_drop(type, child->out, 1);
+    return weir__outcome(result);
+}
+
+COLD int weir__receiver_refuse(weir_task *task, size_t out_size, const char *name) {
+    if (!task)
+        return weir_fail(WEIR_EINVAL, "%s: the task is NULL", name);
+    const weir_desc *desc = &task->desc;
+    weir_error *error =
+        desc->fault ? weir_error_ref(desc->fault)
+                    : weir__error(WEIR_ETYPE, "%s: out has %zu bytes, but %s gives %s, of %zu",
+                                  name, out_size, desc->name, desc->type->name, desc->type->size);
+    desc_unref(task);
+    return weir_throw(error);
+}

@@ -1,0 +1,78 @@
+/* weir_run, and the loops that run on a caller's thread. */
+#include "lib/node.h"
+#include "lib/start.h"
+
+weir_loop *weir_loop_new(void) {
+    weir_loop *loop = weir__new(sizeof *loop);
+    if (loop)
+        weir__loop_init(loop);
+    return loop;
+}
+
+weir_loop *weir_loop_new_virtual(uint64_t seed) {
+    weir_loop *loop = weir_loop_new();
+    if (loop) {
+        loop->is_virtual = true;
+        loop->shuffles = seed != 0;
+        loop->random = seed;
+    }
+    return loop;
+}
+
+void weir_loop_free(weir_loop *loop) {
+    if (!loop || loop->worker || weir__loop_enter(loop, "weir_loop_free") < 0)
+        return;
+    weir__loop_drain(loop);
+    weir__loop_leave(loop);
+    weir__loop_finish(loop);
+    weir__free(loop, sizeof *loop);
+}
+
+struct root {
+    weir_node node;
+    weir_waiter waiter;
+    bool ended;
+};
+
+static void on_root_end(weir_waiter *waiter) {
+    WEIR_CONTAINER(waiter, struct root, waiter)->ended = true;
+}
+
+static int enter(weir_loop **loop, const char *name) {
+    if (*loop && (*loop)->worker)
+        return weir_fail(WEIR_EINVAL, "weir_loop_run: a worker runs itself; use weir_on");
+    if (!*loop) {
+        if (!weir__this.own_loop && !(weir__this.own_loop = weir_loop_new()))
+            return WEIR_ENOMEM;
+        weir__thread_enroll();
+        *loop = weir__this.own_loop;
+    }
+    return weir__loop_enter(*loop, name);
+}
+
+int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, const char *name) {
+    struct receiver receiver;
+    int result = receiver_open(&receiver, task, out, out_size, name);
+    if (result < 0)
+        return result;
+    if ((result = enter(&loop, name)) < 0) {
+        weir_error *error = weir_catch(result);
+        desc_unref(task);
+        return receiver_close(&receiver, error);
+    }
+    struct root root = {.node.loop = loop,
+                        .waiter = {.link.owned = &task->desc, .on_end = on_root_end}};
+    if (inbox_has_mail(&loop->inbox))
+        weir__loop_read_inbox(loop); /* what came before the run goes first */
+    if (!weir_begin(&root.node, &root.waiter, task, receiver.out))
+        weir__loop_run(loop, &root.ended);
+    weir__loop_leave(loop);
+    return receiver_close(&receiver, root.waiter.error);
+}
+
+int weir_run_sized(weir_loop *loop, weir_task *task, void *out, size_t out_size) {
+    if (!weir__this.executor)
+        return weir__run(loop, task, out, out_size, "weir_run");
+    desc_unref(task);
+    return weir__may_block("weir_run");
+}

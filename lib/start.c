@@ -1,0 +1,198 @@
+/*
+ * weir_start and weir_on. A weir_started is the root of a tree of its own, and two wake-ups reach
+ * it: `begin`, and `cancel` if the canceller sets CANCEL_SENT before the loop sets ENDED. The root
+ * waits for every wake-up that was sent, so after it has left the loop no one touches that again.
+ */
+#include "lib/start.h"
+
+#include "lib/node.h"
+
+enum {
+    CANCEL_SENT = 1,
+    ENDED = 2
+};
+
+struct weir_started {
+    weir_node node;
+    weir_waiter waiter;
+    weir_wakeup begin, cancel;
+    weir_list on_loop;
+    weir_task *task;
+    const weir_type *type;
+    bool begun, ended;
+    uint32_t refs, progress;
+
+    weir_outcome_fn *on_end; /* for weir_start */
+    void *ctx;
+    weir_wakeup *origin; /* for weir_on, which takes the outcome from `waiter` */
+
+    size_t size;
+    _Alignas(WEIR_MAX_ALIGN) char value[];
+};
+
+size_t weir__worker_roots;
+
+void weir_started_unref(weir_started *started) {
+    if (started && count_down(&started->refs))
+        weir__free(started, started->size);
+}
+
+static void report(weir_started *root) {
+    weir_error *error = root->waiter.error;
+    if (root->on_end) {
+        root->on_end(root->ctx, error, error ? NULL : root->value);
+        weir_error_unref(error);
+    } else {
+        weir__error_discard(error);
+    }
+    if (!error)
+        type_drop(root->type, root->value, 1);
+    desc_unref(root->task);
+    if (root->node.loop->worker)
+        __atomic_fetch_sub(&weir__worker_roots, 1, __ATOMIC_RELEASE);
+}
+
+static void leave(weir_started *root) {
+    list_leave(&root->node.turn);
+    list_remove(&root->on_loop);
+    if (root->origin)
+        weir_wake(root->origin);
+    else
+        report(root);
+    weir_started_unref(root);
+}
+
+static void on_task_end(weir_waiter *waiter) {
+    weir_started *root = WEIR_CONTAINER(waiter, weir_started, waiter);
+    root->ended = true;
+    if (!(__atomic_fetch_or(&root->progress, ENDED, __ATOMIC_ACQ_REL) & CANCEL_SENT) ||
+        !root->cancel.due)
+        leave(root);
+}
+
+static void root_turn(weir_node *node) {
+    weir_started *root = (weir_started *)node;
+    if (root->begin.due)
+        return;
+    if (!root->cancel.due || (node->loop->draining && !root->origin))
+        weir__node_cancel_children(node);
+    if (root->ended) {
+        if (!root->cancel.due)
+            leave(root);
+    } else if (!root->begun) {
+        root->begun = true;
+        list_insert(&node->loop->started, &root->on_loop);
+        if (weir_begin(node, &root->waiter, root->task, root->waiter.out))
+            on_task_end(&root->waiter);
+    }
+}
+
+/* With two references: the loop's and the caller's. NULL, with the current error set, on failure. */
+static weir_started *root_new(weir_loop *loop, weir_task *task, void *out) {
+    size_t size = sizeof(weir_started) + (out ? 0 : task->desc.type->size);
+    int result = weir__worker_ensure(loop);
+    weir_started *root = result < 0 ? NULL : weir__new(size);
+    if (!root)
+        return NULL;
+    root->node = (weir_node){.run = root_turn, .loop = loop};
+    root->waiter = (weir_waiter){.on_end = on_task_end, .out = out ? out : root->value};
+    root->task = task;
+    root->type = task->desc.type;
+    root->refs = 2;
+    root->size = size;
+    weir_wakeup_expect(&root->begin, &root->node);
+    weir_wakeup_expect(&root->cancel, &root->node);
+    return root;
+}
+
+int weir_start(weir_loop *loop, weir_task *task, weir_outcome_fn *on_end, void *ctx,
+               weir_started **started) {
+    weir_started *root = NULL;
+    if (!loop || !task)
+        weir_fail(WEIR_EINVAL, "weir_start: needs a loop and a task");
+    else if (task->desc.fault)
+        weir_throw(weir_error_ref(task->desc.fault));
+    else
+        root = root_new(loop, task, NULL);
+    if (started)
+        *started = root;
+    if (!root) {
+        weir_error *error = weir__error_take(&weir__this.error);
+        desc_unref(task);
+        return weir_throw(error);
+    }
+    root->on_end = on_end;
+    root->ctx = ctx;
+    root->refs -= !started;
+    if (loop->worker)
+        __atomic_fetch_add(&weir__worker_roots, 1, __ATOMIC_RELAXED);
+    weir_wake(&root->begin);
+    return 0;
+}
+
+void weir_cancel(weir_started *started) {
+    if (started && __atomic_fetch_or(&started->progress, CANCEL_SENT, __ATOMIC_ACQ_REL) == 0)
+        weir_wake(&started->cancel);
+}
+
+void weir__loop_cancel_started(weir_loop *loop) {
+    LIST_EACH(entry, &loop->started) {
+        weir_started *root = WEIR_CONTAINER(entry, weir_started, on_loop);
+        if (!root->origin || !loop->worker)
+            weir_cancel(root);
+    }
+}
+
+void weir__loop_drain(weir_loop *loop) {
+    loop->draining = true;
+    weir__loop_cancel_started(loop);
+    while (inbox_has_mail(&loop->inbox) || !list_empty(&loop->queue) || !list_empty(&loop->started))
+        weir__loop_advance(loop);
+    loop->draining = false;
+}
+
+struct on_task {
+    weir_desc desc;
+    weir_loop *loop;
+};
+
+struct on_run {
+    weir_node node;
+    weir_wakeup ended;
+    weir_started *root;
+};
+
+static void on_start(weir_node *node) {
+    struct on_run *run = (struct on_run *)node;
+    weir_loop *loop = DESC_OF(node, struct on_task)->loop;
+    run->root = root_new(loop, weir_task_input(node->desc, 0), weir_out(node));
+    if (!run->root) {
+        weir_end(node, weir__error_take(&weir__this.error));
+        return;
+    }
+    run->root->origin = &run->ended;
+    weir_wakeup_expect(&run->ended, node);
+    node->loop->remotes += loop != node->loop;
+    weir_wake(&run->root->begin);
+}
+
+static void on_cancel(weir_node *node) {
+    weir_cancel(((struct on_run *)node)->root);
+}
+
+static void on_step(weir_node *node) {
+    weir_started *root = ((struct on_run *)node)->root;
+    weir_waiter outcome = root->waiter;
+    node->loop->remotes -= DESC_OF(node, struct on_task)->loop != node->loop;
+    weir_started_unref(root);
+    weir__end_as(node, &outcome);
+}
+
+static const weir_kind on_kind = {
+    .size = sizeof(struct on_run), .start = on_start, .step = on_step, .cancel = on_cancel};
+
+weir_task *weir_on(weir_loop *loop, weir_task *task) {
+    struct on_task draft = {{DRAFT(on_kind, "weir_on", type_of(task)), OVER(task)}, loop};
+    weir_need(&draft.desc, loop, "a loop");
+    return weir_task_new(&draft.desc, sizeof draft);
+}

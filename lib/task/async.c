@@ -1,0 +1,79 @@
+/* A promise is the node itself, which cannot end before the wake-up that settles it. */
+#include <weir/task.h>
+
+#include "lib/node.h"
+
+struct async_task {
+    weir_desc desc;
+    weir_async_fn *begin;
+};
+
+struct weir_promise {
+    weir_node node;
+    weir_wakeup settled;
+    weir_error *error;
+    weir_cancel_fn *cancel;
+    weir_destroy_fn *destroy;
+    void *data;
+};
+
+static void async_start(weir_node *node) {
+    weir_promise *promise = (weir_promise *)node;
+    weir_wakeup_expect(&promise->settled, node);
+    int result = DESC_OF(node, struct async_task)->begin(node->desc->ctx, promise);
+    if (result < 0)
+        weir_end(node, weir_catch(result));
+}
+
+static void async_cancel(weir_node *node) {
+    weir_promise *promise = (weir_promise *)node;
+    if (promise->cancel && promise->settled.due)
+        promise->cancel(promise->data);
+}
+
+static void async_step(weir_node *node) {
+    weir_end(node, ((weir_promise *)node)->error);
+}
+
+static void async_destroy(weir_node *node) {
+    weir_promise *promise = (weir_promise *)node;
+    if (promise->destroy)
+        promise->destroy(promise->data);
+}
+
+static const weir_kind async_kind = {.size = sizeof(weir_promise),
+                                     .start = async_start,
+                                     .step = async_step,
+                                     .cancel = async_cancel,
+                                     .destroy = async_destroy};
+
+weir_task *weir_async(const weir_type *type, weir_async_fn *begin, void *ctx) {
+    struct async_task draft = {{DRAFT(async_kind, "weir_async", type), .ctx = ctx}, begin};
+    weir_need(&draft.desc, begin, "a function");
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
+void weir_promise_on_cancel(weir_promise *promise, weir_cancel_fn *cancel, void *data,
+                            weir_destroy_fn *destroy) {
+    if (!promise)
+        return;
+    promise->cancel = cancel;
+    promise->data = data;
+    promise->destroy = destroy;
+}
+
+static void settle(weir_promise *promise, int result) {
+    promise->error = weir__outcome(result);
+    weir_wake(&promise->settled);
+}
+
+void weir_resolve(weir_promise *promise, const void *value) {
+    if (promise)
+        settle(promise, weir_copy(promise->node.desc->type, weir_out(&promise->node), value, 1));
+}
+
+void weir_reject(weir_promise *promise, int code) {
+    if (promise)
+        settle(promise,
+               code < 0 ? code : weir_fail(WEIR_EINVAL, "weir_reject: needs a negative code"));
+}

@@ -1,0 +1,104 @@
+/* Tasks with no children. */
+#include <weir/task.h>
+
+#include "lib/node.h"
+
+static void value_start(weir_node *node) {
+    weir_end(node,
+             weir__outcome(type_copy(node->desc->type, weir_out(node), node->desc->value, 1)));
+}
+
+static const weir_kind value_kind = {.size = sizeof(weir_node), .start = value_start};
+
+weir_task *weir_value(const weir_type *type, const void *value) {
+    weir_desc draft = {DRAFT(value_kind, "weir_value", type), KEEPING(type, value),
+                       .traits = leaf_if_plain(type)};
+    return weir_task_new(&draft, sizeof draft);
+}
+
+struct failure_task {
+    weir_desc desc;
+    weir_error *error;
+};
+
+static void failure_start(weir_node *node) {
+    weir_end(node, weir_error_ref(DESC_OF(node, struct failure_task)->error));
+}
+
+static void failure_release(weir_desc *desc) {
+    weir_error_unref(((struct failure_task *)desc)->error);
+}
+
+static const weir_kind failure_kind = {
+    .size = sizeof(weir_node), .start = failure_start, .release = failure_release};
+
+weir_task *weir_failure(const weir_type *type, int code, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    struct failure_task draft = {{DRAFT(failure_kind, "weir_failure", type), .traits = WEIR_LEAF},
+                                 weir__error_vformat(code, NULL, format, args)};
+    va_end(args);
+    weir_need(&draft.desc, code < 0, "a negative code");
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
+struct call_task {
+    weir_desc desc;
+    weir_call_fn *fn;
+};
+
+static void call_start(weir_node *node) {
+    const struct call_task *task = DESC_OF(node, struct call_task);
+    weir_end(node, weir__outcome(task->fn(task->desc.ctx, weir_out(node))));
+}
+
+static const weir_kind call_kind = {.size = sizeof(weir_node), .start = call_start};
+
+weir_task *weir_call(const weir_type *type, weir_call_fn *fn, void *ctx) {
+    struct call_task draft = {{DRAFT(call_kind, "weir_call", type), .ctx = ctx}, fn};
+    weir_need(&draft.desc, fn, "a function");
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
+struct sleep_task {
+    weir_desc desc;
+    weir_duration delay;
+};
+
+struct sleep_run {
+    weir_node node;
+    weir_timer timer;
+};
+
+static void sleep_start(weir_node *node) {
+    weir_duration delay = DESC_OF(node, struct sleep_task)->delay;
+    if (delay != WEIR_FOREVER)
+        weir_timer_start(&((struct sleep_run *)node)->timer, node, weir_deadline(node, delay));
+}
+
+static void sleep_cancel(weir_node *node) {
+    weir_timer_stop(&((struct sleep_run *)node)->timer);
+    schedule(node);
+}
+
+static void sleep_step(weir_node *node) {
+    weir_end(node, node->cancelled ? CANCELLED : NULL);
+}
+
+static const weir_kind sleep_kind = {.size = sizeof(struct sleep_run),
+                                     .start = sleep_start,
+                                     .step = sleep_step,
+                                     .cancel = sleep_cancel};
+
+static weir_task *sleep_new(const char *name, const weir_type *type, weir_duration delay) {
+    struct sleep_task draft = {{DRAFT(sleep_kind, name, type), .traits = WEIR_LEAF}, delay};
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
+weir_task *weir_sleep(weir_duration delay) {
+    return sleep_new("weir_sleep", &weir_void_type, delay);
+}
+
+weir_task *weir_never(const weir_type *type) {
+    return sleep_new("weir_never", type, WEIR_FOREVER);
+}

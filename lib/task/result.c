@@ -1,0 +1,82 @@
+#include "lib/task/result.h"
+
+#include "lib/task/wrap.h"
+
+struct boxed_outcome {
+    weir_error *error;
+    const weir_type *type;
+    _Alignas(WEIR_MAX_ALIGN) char value[];
+};
+
+DEFINE_OWNER_FUNCTIONS(result, weir_result)
+
+const weir_type weir_result_type = WEIR_OWNING(weir_result, result_copy, result_drop);
+
+static void drop_outcome(weir_error *error, const weir_type *type, void *value) {
+    if (error)
+        weir_error_unref(error);
+    else
+        type_drop(type, value, 1);
+}
+
+static void destroy_boxed(void *data) {
+    struct boxed_outcome *boxed = data;
+    drop_outcome(boxed->error, boxed->type, boxed->value);
+}
+
+int weir__result_new(weir_error *error, const weir_type *type, void *value, weir_result *out) {
+    size_t size = error ? 0 : type->size;
+    weir_handle *owner = weir_handle_new(sizeof(struct boxed_outcome) + size, destroy_boxed);
+    if (!owner) {
+        drop_outcome(error, type, value);
+        return WEIR_ENOMEM;
+    }
+    struct boxed_outcome *boxed = weir_handle_data(owner);
+    *boxed = (struct boxed_outcome){error, type};
+    move_value(boxed->value, value, size);
+    *out = (weir_result){error, error ? NULL : boxed->value, owner};
+    return 0;
+}
+
+void weir_result_drop(weir_result *result) {
+    if (!result)
+        return;
+    weir_handle_unref(result->owner);
+    *result = (weir_result){0};
+}
+
+static void attempt_step(weir_node *node) {
+    int result =
+        weir__result_new(((struct wrap *)node)->child.error, desc_input(node->desc, 0)->type,
+                         weir_scratch(node), weir_out(node));
+    weir_end(node, weir__outcome(result));
+}
+
+static const weir_kind attempt_kind = {
+    .size = sizeof(struct wrap), .start = weir__wrap_start, .step = attempt_step};
+
+weir_task *weir_attempt(weir_task *task) {
+    weir_desc draft = {DRAFT(attempt_kind, "weir_attempt", &weir_result_type), OVER(task),
+                       .scratch = scratch_for(task)};
+    return weir_task_new(&draft, sizeof draft);
+}
+
+static int unbox(void *wanted, const void *in, void *out) {
+    const weir_type *type = wanted;
+    const weir_result *result = in;
+    if (result->error)
+        return weir_throw(weir_error_ref(result->error));
+    if (!result->owner || result->owner->destroy != destroy_boxed)
+        return weir_fail(WEIR_EINVAL, "weir_absolve: needs a result from weir_attempt");
+    const struct boxed_outcome *boxed = weir_handle_data(result->owner);
+    if (boxed->type != type)
+        return weir_fail(WEIR_ETYPE, "weir_absolve: needs %s, but the result holds %s", type->name,
+                         boxed->type->name);
+    return type_copy(type, out, boxed->value, 1);
+}
+
+weir_task *weir_absolve(weir_task *task, const weir_type *type) {
+    task = (weir_task *)weir__desc_require((weir_desc *)task, &weir_result_type, "weir_absolve");
+    return (weir_task *)weir__desc_named(
+        (weir_desc *)weir_task_map(task, type, unbox, (void *)type), "weir_absolve");
+}

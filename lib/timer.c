@@ -1,0 +1,74 @@
+/*
+ * A loop's timers are a pairing heap: starting one is O(1) and needs no memory, stopping one is
+ * amortized O(log n). `prev` is the left sibling, or the parent of a first child. Equal deadlines
+ * fire in the order in which they were started.
+ */
+#include "lib/loop.h"
+
+static bool is_before(const weir_timer *a, const weir_timer *b) {
+    return a->deadline != b->deadline ? a->deadline < b->deadline : a->order < b->order;
+}
+
+/* Both are roots, or NULL. */
+static weir_timer *meld(weir_timer *a, weir_timer *b) {
+    if (!a || !b)
+        return a ? a : b;
+    weir_timer *root = is_before(a, b) ? a : b, *child = root == a ? b : a;
+    child->prev = root;
+    child->next = root->child;
+    if (root->child)
+        root->child->prev = child;
+    root->child = child;
+    return root;
+}
+
+/* Meld siblings in pairs from the left, then the pairs from the right. */
+static weir_timer *meld_siblings(weir_timer *first) {
+    weir_timer *pairs = NULL, *root = NULL;
+    while (first) {
+        weir_timer *second = first->next, *rest = second ? second->next : NULL;
+        weir_timer *pair = meld(first, second);
+        pair->next = pairs;
+        pairs = pair;
+        first = rest;
+    }
+    while (pairs) {
+        weir_timer *rest = pairs->next;
+        root = meld(root, pairs);
+        pairs = rest;
+    }
+    return root;
+}
+
+void weir_timer_stop(weir_timer *timer) {
+    if (!timer->node)
+        return;
+    weir_loop *loop = timer->node->loop;
+    timer->node = NULL;
+    if (timer == loop->timers) {
+        loop->timers = meld_siblings(timer->child);
+        return;
+    }
+    *(timer->prev->child == timer ? &timer->prev->child : &timer->prev->next) = timer->next;
+    if (timer->next)
+        timer->next->prev = timer->prev;
+    loop->timers = meld(loop->timers, meld_siblings(timer->child));
+}
+
+void weir_timer_start(weir_timer *timer, weir_node *node, weir_duration deadline) {
+    weir_loop *loop = node->loop;
+    weir_timer_stop(timer);
+    *timer = (weir_timer){.node = node, .deadline = deadline, .order = loop->timers_started++};
+    loop->timers = meld(loop->timers, timer);
+}
+
+weir_duration weir_deadline(const weir_node *node, weir_duration delay) {
+    return add_time(loop_now(node->loop), delay);
+}
+
+void weir__timers_fire(weir_loop *loop, weir_duration now) {
+    while (loop->timers && loop->timers->deadline <= now) {
+        schedule(loop->timers->node);
+        weir_timer_stop(loop->timers);
+    }
+}

@@ -1,0 +1,89 @@
+/* Values and handles, inlined for the hot paths. */
+#ifndef WEIR_LIB_TYPE_H
+#define WEIR_LIB_TYPE_H
+
+#include <weir/describe.h>
+#include <weir/error.h>
+#include <weir/type.h>
+
+#include "lib/util.h"
+
+struct weir_handle {
+    size_t refs;
+    size_t size; /* of `data` */
+    weir_destroy_fn *destroy;
+    _Alignas(WEIR_MAX_ALIGN) char data[];
+};
+
+static inline bool handle_is_unique(const weir_handle *handle) {
+    return __atomic_load_n(&handle->refs, __ATOMIC_ACQUIRE) == 1;
+}
+
+/*
+ * The copy and drop of any type that is plain but for one handle, `offset` bytes into each value.
+ * A run of values with the same handle costs one atomic operation.
+ */
+int weir__handles_copy(void *to, const void *from, size_t n, size_t size, size_t offset);
+void weir__handles_drop(void *values, size_t n, size_t size, size_t offset);
+
+/* Defines name_copy and name_drop for a T whose handle is its `owner`. */
+#define DEFINE_OWNER_FUNCTIONS(name, T)                                                            \
+    static int name##_copy(void *to, const void *from, size_t n) {                                 \
+        return weir__handles_copy(to, from, n, sizeof(T), offsetof(T, owner));                     \
+    }                                                                                              \
+    static void name##_drop(void *values, size_t n) {                                              \
+        weir__handles_drop(values, n, sizeof(T), offsetof(T, owner));                              \
+    }
+
+/* What is wrong with a type, as words that follow "needs"; NULL if nothing is. */
+static inline const char *type_flaw(const weir_type *type) {
+    if (unlikely(!type || !type->name))
+        return "a type that has a name";
+    if (unlikely(type->size > WEIR_MAX_VALUE_SIZE))
+        return "a type of at most 1 MiB; put a larger value behind a weir_handle";
+    if (unlikely(type->align > WEIR_MAX_ALIGN))
+        return "a type aligned to at most 16 bytes";
+    if (unlikely(type->drop && !type->copy))
+        return "a type with a copy for its drop; put what cannot be copied behind a weir_handle";
+    return NULL;
+}
+
+/* 0, or a failure that blames the function `name`. */
+int weir__type_check(const char *name, const weir_type *type);
+
+static inline int type_copy(const weir_type *type, void *to, const void *from, size_t n) {
+    if (type->copy)
+        return type->copy(to, from, n);
+    move_value(to, from, n * type->size);
+    return 0;
+}
+
+static inline void type_drop(const weir_type *type, void *values, size_t n) {
+    if (type->drop)
+        type->drop(values, n);
+}
+
+static inline bool type_equal(const weir_type *type, const void *a, const void *b) {
+    return type->equal && type->equal(a, b);
+}
+
+/* Replace a value with one that is moved in. */
+static inline void type_replace(const weir_type *type, void *value, const void *moved) {
+    type_drop(type, value, 1);
+    move_value(value, moved, type->size);
+}
+
+/* The type of the items, if weir made the vec; otherwise NULL. */
+const weir_type *weir__vec_type(const weir_vec *vec);
+
+/* A handle to a copy of one value, which box_value finds; NULL, with the current error set. */
+weir_handle *weir__box(const weir_type *type, const void *value);
+
+/* The same of what `make` gives. */
+weir_handle *weir__box_made(const weir_type *type, weir_map_fn *make, void *ctx, const void *from);
+
+static inline void *box_value(weir_handle *box) {
+    return box->data + WEIR_MAX_ALIGN;
+}
+
+#endif

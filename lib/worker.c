@@ -1,0 +1,126 @@
+/* Loops with threads of their own, and weir_shutdown. */
+#include <stdio.h>
+
+#include <weir/task.h>
+
+#include "lib/executor/executor.h"
+#include "lib/fiber/stack.h"
+#include "lib/node.h"
+#include "lib/start.h"
+
+struct weir__worker {
+    weir_loop loop;
+    pthread_t thread;
+    bool running; /* written under `lock` */
+    bool stopped; /* the thread's own */
+    weir_node stopper;
+    weir_wakeup stop;
+};
+
+/* Static, so that a worker's address is good for ever; untouched ones cost no memory. */
+static struct weir__worker workers[WEIR_MAX_WORKERS];
+static bool known[WEIR_MAX_WORKERS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void reset(struct weir__worker *worker) {
+    weir__loop_init(&worker->loop);
+    worker->loop.worker = worker;
+    worker->running = worker->stopped = false;
+}
+
+/* A forked child has no workers, and what ran on them is lost to it. */
+static void reset_after_fork(void) {
+    pthread_mutex_init(&lock, NULL);
+    weir__worker_roots = 0;
+    for (size_t i = 0; i < WEIR_MAX_WORKERS; i++)
+        if (known[i] && &workers[i].loop != weir__this.loop)
+            reset(&workers[i]);
+}
+
+__attribute__((constructor)) static void init(void) {
+    pthread_atfork(NULL, NULL, reset_after_fork);
+}
+
+weir_loop *weir_worker(size_t index) {
+    if (index >= WEIR_MAX_WORKERS)
+        return NULL;
+    if (!load_acquire(&known[index])) {
+        pthread_mutex_lock(&lock);
+        if (!known[index])
+            reset(&workers[index]);
+        store_release(&known[index], true);
+        pthread_mutex_unlock(&lock);
+    }
+    return &workers[index].loop;
+}
+
+static void *work(void *arg) {
+    struct weir__worker *worker = arg;
+    weir__loop_enter(&worker->loop, "a worker");
+    weir__loop_run(&worker->loop, &worker->stopped);
+    weir__loop_drain(&worker->loop);
+    weir__loop_leave(&worker->loop);
+    return NULL;
+}
+
+int weir__worker_ensure(weir_loop *loop) {
+    struct weir__worker *worker = loop->worker;
+    if (!worker || load_acquire(&worker->running))
+        return 0;
+    char name[32];
+    (void)snprintf(name, sizeof name, "weir-worker-%td", worker - workers);
+    pthread_mutex_lock(&lock);
+    int result = worker->running ? 0 : weir__thread_start(&worker->thread, name, work, worker);
+    store_release(&worker->running, result == 0);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+static bool is_running(size_t index) {
+    return load_acquire(&known[index]) && load_acquire(&workers[index].running);
+}
+
+static int cancel_started(void *loop, void *out) {
+    (void)out;
+    weir__loop_cancel_started(loop);
+    return 0;
+}
+
+/* A root that is cleaning up may need any worker, so none stops until all roots have ended. */
+static void end_all_roots(void) {
+    while (load_acquire(&weir__worker_roots) > 0) {
+        for (size_t i = 0; i < WEIR_MAX_WORKERS; i++) {
+            weir_loop *loop = &workers[i].loop;
+            if (is_running(i))
+                weir_run(weir_on(loop, weir_call(&weir_void_type, cancel_started, loop)), NULL);
+        }
+        weir_run(weir_sleep(weir_micros(200)), NULL);
+    }
+}
+
+static void stop_here(weir_node *stopper) {
+    WEIR_CONTAINER(stopper, struct weir__worker, stopper)->stopped = true;
+}
+
+static void stop(struct weir__worker *worker) {
+    worker->stopper = (weir_node){.run = stop_here, .loop = &worker->loop};
+    weir_wakeup_expect(&worker->stop, &worker->stopper);
+    weir_wake(&worker->stop);
+    pthread_join(worker->thread, NULL);
+    weir__loop_finish(&worker->loop);
+    reset(worker);
+}
+
+int weir_shutdown(void) {
+    int result = weir__may_block("weir_shutdown");
+    if (result < 0)
+        return result;
+    end_all_roots();
+    for (size_t i = 0; i < WEIR_MAX_WORKERS; i++)
+        if (is_running(i))
+            stop(&workers[i]);
+    weir__executors_stop();
+    weir__thread_release();
+    weir__stacks_unmap();
+    return 0;
+}

@@ -1,0 +1,334 @@
+#include "rs/channel.h"
+
+#include <sched.h>
+
+#include "lib/start.h"
+
+/* A thread that would block first lets others run this often, which is far cheaper than sleeping. */
+enum {
+    YIELDS_BEFORE_SLEEP = 16
+};
+
+/* ck computes offsets into a ring in 32 bits. */
+#define MAX_RING_BYTES ((size_t)1 << 31)
+
+/* Its scratch is the item. */
+struct sender {
+    struct port_wait wait;
+    bool admitted;
+};
+
+static weir_channel *channel_of(const weir_desc *receive) {
+    return (weir_channel *)receive;
+}
+
+static COLD weir_error *closed_error(const weir_channel *channel, bool receiving) {
+    if (receiving && channel->failure)
+        return weir_error_ref(channel->failure);
+    return weir__error(WEIR_ECLOSED, "the channel is closed");
+}
+
+/* Under the lock: move a value in, if it fits, and add those to be woken to `*served`. */
+static ALWAYS_INLINE bool put(weir_channel *channel, const void *value, struct port_wait **served) {
+    struct port_wait *taker = port_next_taker(&channel->port);
+    if (unlikely(taker)) {
+        port_lend(&channel->port, &taker->node);
+        move_value(weir_out(&taker->node), value, channel->item_size);
+        taker->next_served = *served;
+        *served = taker;
+        return true;
+    }
+    if (ring_count(&channel->ring) >= channel->capacity)
+        return false;
+    move_value(ring_reserve_value(&channel->ring, channel->item_size), value, channel->item_size);
+    ring_commit_value(&channel->ring);
+    if (unlikely(!list_empty(&channel->flows)))
+        *served = weir__port_serve_all(&channel->flows, *served);
+    return true;
+}
+
+static ALWAYS_INLINE void unlock_and_wake(weir_channel *channel, struct port_wait *served) {
+    drop_lock(&channel->port.lock);
+    if (unlikely(served))
+        weir__port_wake_all(served);
+}
+
+static void admit_and_unlock(weir_channel *channel) {
+    struct port_wait *served = NULL;
+    while (!list_empty(&channel->senders)) {
+        struct sender *sender = WEIR_CONTAINER(channel->senders.next, struct sender, wait.place);
+        if (!put(channel, weir_scratch(&sender->wait.node), &served))
+            break;
+        list_remove(&sender->wait.place);
+        sender->admitted = true;
+        sender->wait.next_served = served;
+        served = &sender->wait;
+    }
+    store_relaxed(&channel->senders_wait, !list_empty(&channel->senders));
+    unlock_and_wake(channel, served);
+}
+
+void weir__channel_admit(weir_channel *channel) {
+    take_lock(&channel->port.lock);
+    admit_and_unlock(channel);
+}
+
+/* 0, having moved the value in; WEIR_EFULL, still holding the lock; or WEIR_ECLOSED. */
+static ALWAYS_INLINE int lock_and_put(weir_channel *channel, const void *value) {
+    struct port_wait *served = NULL;
+    take_lock(&channel->port.lock);
+    bool closed = channel->closed;
+    if (unlikely(!closed && (!list_empty(&channel->senders) || !put(channel, value, &served))))
+        return WEIR_EFULL;
+    unlock_and_wake(channel, served);
+    return unlikely(closed) ? WEIR_ECLOSED : 0;
+}
+
+static ALWAYS_INLINE int offer_moved(weir_channel *channel, const void *value) {
+    int result = lock_and_put(channel, value);
+    if (unlikely(result == WEIR_EFULL))
+        drop_lock(&channel->port.lock);
+    return unlikely(result == WEIR_ECLOSED) ? weir_throw(closed_error(channel, false)) : result;
+}
+
+static NOINLINE int offer_copy(weir_channel *channel, const void *item) {
+    const weir_type *type = channel->port.take.type;
+    void *copy = weir__alloc(type->size + 1);
+    if (!copy)
+        return weir__no_memory();
+    int result = type->copy(copy, item, 1);
+    if (result >= 0 && (result = offer_moved(channel, copy)) < 0)
+        type_drop(type, copy, 1);
+    weir__free(copy, type->size + 1);
+    return result;
+}
+
+int weir__channel_offer(weir_channel *channel, const void *item) {
+    if (unlikely(!channel || (!item && channel->item_size)))
+        return weir_fail(WEIR_EINVAL, "sending needs a channel and an item");
+    return channel->port.take.type->copy ? offer_copy(channel, item) : offer_moved(channel, item);
+}
+
+int weir_channel_try_send(weir_channel *channel, const void *item) {
+    int result = weir__channel_offer(channel, item);
+    return unlikely(result == WEIR_EFULL) ? weir_throw(weir__bare(result)) : result;
+}
+
+int weir_channel_send_blocking(weir_channel *channel, const void *item) {
+    int result = weir__channel_offer(channel, item);
+    for (int i = 0; unlikely(result == WEIR_EFULL) && i < YIELDS_BEFORE_SLEEP && !weir__this.loop;
+         i++) {
+        sched_yield();
+        result = weir__channel_offer(channel, item);
+    }
+    if (likely(result != WEIR_EFULL))
+        return result;
+    return weir__run(NULL, weir_channel_send(channel, item), NULL, 0, "weir_channel_send_blocking");
+}
+
+static void send_step(weir_node *node) {
+    struct sender *sender = (struct sender *)node;
+    if (sender->admitted) {
+        weir_end(node, NULL);
+        return;
+    }
+    type_drop(node->desc->value_type, weir_scratch(node), 1);
+    weir_end(node, sender->wait.withdrawn ? CANCELLED : closed_error(NULL, false));
+}
+
+static void send_start(weir_node *node) {
+    struct sender *sender = (struct sender *)node;
+    weir_channel *channel = channel_of(desc_input(node->desc, 0));
+    int result = type_copy(node->desc->value_type, weir_scratch(node), node->desc->value, 1);
+    if (result < 0) {
+        weir_end(node, weir_catch(result));
+    } else if ((result = lock_and_put(channel, weir_scratch(node))) != WEIR_EFULL) {
+        sender->admitted = result == 0;
+        send_step(node);
+    } else {
+        weir_wakeup_expect(&sender->wait.served, node);
+        list_insert(&channel->senders, &sender->wait.place);
+        store_relaxed(&channel->senders_wait, true);
+        full_fence();
+        admit_and_unlock(channel);
+    }
+}
+
+static void send_cancel(weir_node *node) {
+    struct port_wait *wait = (struct port_wait *)node;
+    weir__port_withdraw(port_of(desc_input(node->desc, 0)), wait, &wait->place);
+}
+
+static const weir_kind send_kind = {
+    .size = sizeof(struct sender), .start = send_start, .step = send_step, .cancel = send_cancel};
+
+weir_task *weir_channel_send(weir_channel *channel, const void *item) {
+    weir_task *port = weir__port_take(channel, "weir_channel_send");
+    const weir_type *type = port->desc.type;
+    weir_desc draft = {DRAFT(send_kind, "weir_channel_send", &weir_void_type), OVER(port),
+                       KEEPING(type, item), .scratch = type->size, .traits = leaf_if_plain(type)};
+    return weir_task_new(&draft, sizeof draft);
+}
+
+/* Under the lock. */
+static weir_list *pop_returned(weir_channel *channel) {
+    weir_list *place = list_pop(&channel->port.items);
+    if (place)
+        store_relaxed(&channel->has_returned, !list_empty(&channel->port.items));
+    return place;
+}
+
+bool weir__channel_take_returned(weir_channel *channel, void *out) {
+    take_lock(&channel->port.lock);
+    weir_list *place = pop_returned(channel);
+    drop_lock(&channel->port.lock);
+    if (place)
+        weir__port_unpack(&channel->port, place, out);
+    return place;
+}
+
+/* One slot past the ring, for use under the lock. */
+static void *spare_slot(weir_channel *channel) {
+    return channel->slots + (size_t)channel->ring.ring.size * channel->item_size;
+}
+
+/* Under the lock. A lost claim scribbles, and `out` must be written only on success. */
+static bool take_from_ring(weir_channel *channel, void *out) {
+    void *spare = spare_slot(channel);
+    if (!ring_get_value(&channel->ring, spare, channel->item_size))
+        return false;
+    move_value(out, spare, channel->item_size);
+    return true;
+}
+
+/* 0; how it was closed; or WEIR_EEMPTY, with `taker`, if there is one, waiting. */
+static int receive(weir_channel *channel, void *out, weir_node *taker) {
+    struct port *port = &channel->port;
+    take_lock(&port->lock);
+    weir_list *returned = pop_returned(channel);
+    if (!returned && !take_from_ring(channel, out)) {
+        bool closed = channel->closed;
+        if (!closed && taker)
+            port_enlist_taker(port, taker);
+        admit_and_unlock(channel);
+        return closed ? WEIR_ECLOSED : WEIR_EEMPTY;
+    }
+    if (taker)
+        port_lend(port, taker);
+    admit_and_unlock(channel);
+    if (returned)
+        weir__port_unpack(port, returned, out);
+    return 0;
+}
+
+int weir_channel_try_receive(weir_channel *channel, void *out) {
+    if (!channel || (!out && channel->item_size))
+        return weir_fail(WEIR_EINVAL, "receiving needs a channel and a place for the item");
+    int result = receive(channel, out, NULL);
+    if (result == WEIR_ECLOSED)
+        return weir_throw(closed_error(channel, true));
+    return result < 0 ? weir_throw(weir__bare(result)) : 0;
+}
+
+int weir_channel_receive_blocking(weir_channel *channel, void *out) {
+    int result = weir_channel_try_receive(channel, out);
+    for (int i = 0; unlikely(result == WEIR_EEMPTY) && i < YIELDS_BEFORE_SLEEP && !weir__this.loop;
+         i++) {
+        sched_yield();
+        result = weir_channel_try_receive(channel, out);
+    }
+    if (likely(result != WEIR_EEMPTY))
+        return result;
+    return weir__run(NULL, weir_channel_receive(channel), out, WEIR_UNSIZED,
+                     "weir_channel_receive_blocking");
+}
+
+static void receive_start(weir_node *node) {
+    int result = receive(channel_of(node->desc), weir_out(node), node);
+    if (result != WEIR_EEMPTY)
+        weir_end(node, result ? closed_error(channel_of(node->desc), true) : NULL);
+}
+
+/* A taker that was neither lent an item nor withdrawn was woken by the close. */
+static void receive_step(weir_node *node) {
+    if (((weir_waiter *)node->parent)->lender || ((struct port_wait *)node)->withdrawn)
+        weir__port_end_wait(node);
+    else
+        weir_end(node, closed_error(channel_of(node->desc), true));
+}
+
+static int give_back(const weir_waiter *waiter) {
+    weir_channel *channel = channel_of(waiter->lender);
+    int result = weir__port_give_back(waiter);
+    take_lock(&channel->port.lock);
+    store_relaxed(&channel->has_returned, !list_empty(&channel->port.items));
+    unlock_and_wake(channel, weir__port_serve_all(&channel->flows, NULL));
+    return result;
+}
+
+static void channel_release(weir_desc *desc) {
+    weir_channel *channel = channel_of(desc);
+    void *spare = spare_slot(channel);
+    weir__port_drop_items(desc);
+    while (desc->type->drop && ring_get_value(&channel->ring, spare, channel->item_size))
+        desc->type->drop(spare, 1);
+    weir_error_unref(channel->failure);
+}
+
+static const weir_kind receive_kind = {.size = sizeof(struct port_wait),
+                                       .start = receive_start,
+                                       .step = receive_step,
+                                       .cancel = weir__port_cancel_taker,
+                                       .release = channel_release,
+                                       .give_back = give_back};
+
+weir_task *weir_channel_receive(weir_channel *channel) {
+    return weir__port_take(channel, "weir_channel_receive");
+}
+
+weir_channel *weir_channel_new(const weir_type *type, size_t capacity) {
+    if (weir__type_check("weir_channel_new", type) < 0)
+        return NULL;
+    if (capacity < 1 || capacity > WEIR_MAX_CHANNEL || capacity * type->size > MAX_RING_BYTES / 2) {
+        weir_fail(capacity ? WEIR_ELIMIT : WEIR_EINVAL,
+                  "weir_channel_new: needs a capacity from 1 to 2^28 items and 1 GiB, not %zu",
+                  capacity);
+        return NULL;
+    }
+    size_t slots = (size_t)2 << (63 - __builtin_clzll(capacity)); /* a ring uses all but one */
+    weir_channel *channel = (weir_channel *)weir__port_new(
+        &receive_kind, "weir_channel", type, sizeof *channel, (slots + 1) * type->size);
+    if (!channel)
+        return NULL;
+    list_init(&channel->senders);
+    list_init(&channel->flows);
+    channel->capacity = capacity;
+    channel->item_size = type->size;
+    ring_init(&channel->ring, (weir__ring_slot *)channel->slots, (unsigned)slots);
+    return channel;
+}
+
+DEFINE_COUNTING(weir_channel)
+
+static void close_with(weir_channel *channel, weir_error *failure) {
+    if (!channel) {
+        weir_error_unref(failure);
+        return;
+    }
+    take_lock(&channel->port.lock);
+    if (!channel->closed)
+        channel->failure = weir__error_take(&failure);
+    channel->closed = true;
+    struct port_wait *served = weir__port_serve_all(&channel->senders, NULL);
+    served = weir__port_serve_all(&channel->port.takers, served);
+    unlock_and_wake(channel, weir__port_serve_all(&channel->flows, served));
+    weir_error_unref(failure);
+}
+
+void weir_channel_close(weir_channel *channel) {
+    close_with(channel, NULL);
+}
+
+void weir_channel_fail(weir_channel *channel, int code) {
+    close_with(channel, weir_catch(code));
+}

@@ -1,0 +1,58 @@
+/*
+ * What the two sides of a boundary share. A fixed set of chunks goes round: full ones down the
+ * `sealed` ring, and empty ones, which are the demand, back up the `spare` ring. They keep their
+ * order, so the consumer knows which one is being filled, and can read its `filled` count early.
+ *
+ * The producer fences only when it seals a chunk or ends its turn. Between those, it publishes each
+ * item with a plain store, and may miss a consumer that has just begun to wait; so while `producing`
+ * is set, a consumer that waits looks again after a while, by which time each has seen the other.
+ *
+ * The pipe lies in the consumer's node, which outlives the pump because that is its child.
+ */
+#ifndef WEIR_RS_PIPE_H
+#define WEIR_RS_PIPE_H
+
+#include "rs/bell.h"
+#include "rs/flow.h"
+
+enum {
+    MOST_CHUNKS = 4,
+    PIPE_SLOTS = 8
+};
+
+/* Reasons to wake the consumer, and the producer. */
+enum {
+    CHUNK_SEALED = 1,
+    ITEM_ADDED = 2,
+    ROOM_MADE = 4,
+    ABANDONED = 8
+};
+
+struct chunk {
+    size_t filled;
+    CACHE_GAP(before_items);
+    _Alignas(WEIR_MAX_ALIGN) char items[];
+};
+
+struct pipe {
+    size_t chunk_items, chunk_count;
+    bool abandoned;
+    weir_error *failure; /* the flow's; read when the pump has ended */
+    CACHE_GAP(before_consumer_bell);
+    struct bell consumer;
+    CACHE_GAP(before_producer_bell);
+    struct bell producer;
+    bool producing;
+    CACHE_GAP(before_rings);
+    weir__ring sealed, spare;
+    CACHE_GAP(before_sealed_slots);
+    weir__ring_slot sealed_slots[PIPE_SLOTS];
+    CACHE_GAP(before_spare_slots);
+    weir__ring_slot spare_slots[PIPE_SLOTS];
+    CACHE_GAP(after_slots);
+};
+
+/* The task that runs `flow` into `pipe`. It fails only if the flow's clean-up does. */
+weir_task *weir__pump(weir_flow *flow, struct pipe *pipe);
+
+#endif

@@ -1,0 +1,110 @@
+/* The producer's side of a boundary. It asks only for as many items as its chunk has room for. */
+#include "rs/pipe.h"
+
+struct pump {
+    struct stage stage;
+    struct pipe *pipe;
+    const weir_type *type;
+    struct chunk *chunk; /* being filled; NULL if there was no spare one */
+    size_t filled;
+    weir_pace pace;
+};
+
+static void keep_failure(weir_input *input, weir_error *error) {
+    weir__error_merge(&((struct pump *)input->link.owner)->pipe->failure, error);
+}
+
+static ALWAYS_INLINE void publish(struct pump *pump, size_t n) {
+    store_release(&pump->chunk->filled, pump->filled += n);
+    bell_ring(&pump->pipe->consumer, ITEM_ADDED);
+}
+
+static bool add_items(weir_input *input, const void *items, size_t n) {
+    struct pump *pump = WEIR_CONTAINER(input, struct pump, stage.input);
+    int result =
+        type_copy(pump->type, pump->chunk->items + pump->filled * pump->type->size, items, n);
+    if (unlikely(result < 0)) {
+        keep_failure(input, weir_catch(result));
+        return false;
+    }
+    publish(pump, n);
+    return true;
+}
+
+/* The same for the commonest item, with nothing to save or to call. */
+static bool add_words(weir_input *input, const void *items, size_t n) {
+    struct pump *pump = WEIR_CONTAINER(input, struct pump, stage.input);
+    if (unlikely(n != 1))
+        return add_items(input, items, n);
+    memcpy(pump->chunk->items + pump->filled * sizeof(uint64_t), items, sizeof(uint64_t));
+    publish(pump, 1);
+    return true;
+}
+
+static bool find_room(struct pump *pump) {
+    return pump->chunk || (pump->chunk = ring_get_spsc(&pump->pipe->spare));
+}
+
+static void seal(struct pump *pump) {
+    ring_put_spsc(&pump->pipe->sealed, pump->chunk);
+    pump->chunk = NULL;
+    pump->filled = 0;
+    full_fence();
+    bell_ring(&pump->pipe->consumer, CHUNK_SEALED);
+}
+
+static void produce(struct pump *pump) {
+    struct pipe *pipe = pump->pipe;
+    weir_input *input = &pump->stage.input;
+    weir_pace_begin(&pump->pace);
+    while (input->state == WEIR_MORE && !load_relaxed(&pipe->abandoned) && find_room(pump) &&
+           weir_pace_next(&pump->pace, &pump->stage.node)) {
+        weir_request(input, min_size(pump->pace.batch, pipe->chunk_items - pump->filled));
+        if (pump->filled == pipe->chunk_items)
+            seal(pump);
+    }
+}
+
+static void pump_step(weir_node *node) {
+    struct pump *pump = (struct pump *)node;
+    struct pipe *pipe = pump->pipe;
+    weir_input *input = &pump->stage.input;
+    bell_disarm(&pipe->producer);
+    /* A consumer that waits with no timer must be seen from the first item on. */
+    store_relaxed(&pipe->producing, true);
+    full_fence();
+    produce(pump);
+
+    bool starved = input->state == WEIR_MORE && !pump->chunk;
+    store_release(&pipe->producing, false);
+    if (input->state != WEIR_DONE)
+        bell_arm(&pipe->producer, node, starved ? ROOM_MADE | ABANDONED : ABANDONED);
+    full_fence();
+    if (pump->filled)
+        bell_ring(&pipe->consumer, CHUNK_SEALED);
+    if (load_relaxed(&pipe->abandoned))
+        weir_abandon(input);
+    else if (starved && ring_count(&pipe->spare))
+        schedule(node);
+    if (input->state == WEIR_DONE && !node->pins)
+        weir_end(node, NULL);
+}
+
+static void pump_start(weir_node *node) {
+    struct pump *pump = (struct pump *)node;
+    const weir_type *type = pump->type = input_type(node);
+    pump->pipe = node->desc->ctx;
+    pump->stage.input.on_next =
+        type->size == sizeof(uint64_t) && !type->copy ? add_words : add_items;
+    pump->stage.input.on_failure = keep_failure;
+    weir_open(node, &pump->stage.input, weir_flow_input(node->desc, 0));
+    schedule(node);
+}
+
+static const weir_kind pump_kind = {
+    .size = sizeof(struct pump), .start = pump_start, .step = pump_step};
+
+weir_task *weir__pump(weir_flow *flow, struct pipe *pipe) {
+    weir_desc draft = {DRAFT(pump_kind, "weir_flow_on", &weir_void_type), OVER(flow), .ctx = pipe};
+    return weir_task_new(&draft, sizeof draft);
+}
