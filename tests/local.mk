@@ -12,7 +12,10 @@ tap_scripts =
 # Programs that are built for the scripts, and not run by themselves.
 test_programs =
 
+include tests/support/local.mk
 include tests/lib/local.mk
+include tests/io/local.mk
+include tests/property/local.mk
 include tests/rs/local.mk
 include tests/flows/local.mk
 include tests/signals/local.mk

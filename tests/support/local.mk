@@ -1,0 +1,1 @@
+support_sources += tests/support/support.c tests/support/support.h
