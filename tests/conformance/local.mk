@@ -17,7 +17,7 @@ tests_conformance_scenario_SOURCES = \
 	tests/conformance/tasks.c \
 	tests/conformance/terms.c
 
-tap_scripts += tests/conformance/corpus.sh
+tap_scripts += tests/conformance/corpus.sh tests/conformance/runner.sh
 
 EXTRA_DIST += \
 	tests/conformance/README.md \
