@@ -1,2 +1,29 @@
-# suites += tests/flows/NAME builds NAME.c as a Criterion suite and runs it.
-# tests/local.mk describes the other variables.
+# The operators that run on one loop. kit.h explains the scripts and traces that they are tested by.
+flow_kit = tests/flows/kit.h tests/flows/observe.c tests/flows/script.c
+
+suites += tests/flows/ap
+tests_flows_ap_SOURCES = tests/flows/ap.c $(flow_kit)
+suites += tests/flows/arguments
+tests_flows_arguments_SOURCES = tests/flows/arguments.c $(flow_kit)
+suites += tests/flows/checker
+tests_flows_checker_SOURCES = tests/flows/checker.c $(flow_kit)
+suites += tests/flows/combine
+tests_flows_combine_SOURCES = tests/flows/combine.c $(flow_kit)
+suites += tests/flows/consume
+tests_flows_consume_SOURCES = tests/flows/consume.c $(flow_kit)
+suites += tests/flows/ending
+tests_flows_ending_SOURCES = tests/flows/ending.c $(flow_kit)
+suites += tests/flows/group
+tests_flows_group_SOURCES = tests/flows/group.c $(flow_kit)
+suites += tests/flows/kernel
+tests_flows_kernel_SOURCES = tests/flows/kernel.c $(flow_kit)
+suites += tests/flows/scale
+tests_flows_scale_SOURCES = tests/flows/scale.c $(flow_kit)
+suites += tests/flows/source
+tests_flows_source_SOURCES = tests/flows/source.c $(flow_kit)
+suites += tests/flows/stage
+tests_flows_stage_SOURCES = tests/flows/stage.c $(flow_kit)
+suites += tests/flows/sweep
+tests_flows_sweep_SOURCES = tests/flows/sweep.c $(flow_kit)
+suites += tests/flows/timing
+tests_flows_timing_SOURCES = tests/flows/timing.c $(flow_kit)
