@@ -192,8 +192,7 @@ static const struct subject {
     weir_flow *(*make)(weir_flow *in);
 } subjects[] = {OPERATORS(LIST){0}};
 
-#define FOR_EACH_SUBJECT(subject)                                                                  \
-    for (const struct subject *subject = subjects; subject->name; subject++)
+#define FOR_EACH_SUBJECT(s) for (const struct subject *s = subjects; s->name; s++)
 
 /* One operator over one input, under one seed and wiring. */
 struct trial {
