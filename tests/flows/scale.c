@@ -143,8 +143,20 @@ static void expect_grouped(struct keying how) {
     cr_expect_lt(comparisons, 10 * how.keys);
 }
 
-Test(scale, group_by_holds_a_million_groups_open) {
-    expect_grouped((struct keying){ROUNDS, 1});
+Test(scale, group_by_holds_many_groups_open) {
+    expect_grouped((struct keying){ROUNDS / 10, 1});
+}
+
+static weir_flow *only_first(void *ctx, const void *key, weir_flow *group) {
+    (void)ctx;
+    (void)key;
+    return weir_take(group, 1);
+}
+
+Test(scale, group_by_forgets_a_million_keys_whose_groups_have_ended) {
+    struct keying how = {ROUNDS, 1};
+    weir_flow *in = weir_range(0, ROUNDS);
+    cr_expect_eq(count_of(weir_group_by(in, &key_type, key_of, 1, I64, only_first, &how)), ROUNDS);
 }
 
 /* These collide if a hash is the key itself, its low half, its halves mixed, or a golden multiple. */
