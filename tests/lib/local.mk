@@ -1,2 +1,22 @@
-# suites += tests/lib/NAME builds NAME.c as a Criterion suite and runs it.
-# tests/local.mk describes the other variables.
+support_sources += \
+	tests/lib/address_space.h \
+	tests/lib/jobs.h \
+	tests/lib/ports.h \
+	tests/lib/tasks.h
+
+suites += \
+	tests/lib/async \
+	tests/lib/cores \
+	tests/lib/describe \
+	tests/lib/error \
+	tests/lib/executor \
+	tests/lib/fork \
+	tests/lib/join \
+	tests/lib/loop \
+	tests/lib/port \
+	tests/lib/port_threads \
+	tests/lib/retry \
+	tests/lib/table \
+	tests/lib/task \
+	tests/lib/value \
+	tests/lib/via
