@@ -1,2 +1,4 @@
-# suites += tests/signals/NAME builds NAME.c as a Criterion suite and runs it.
-# tests/local.mk describes the other variables.
+suites += tests/signals/directed
+tests_signals_directed_SOURCES = tests/signals/script.c tests/signals/script.h \
+	tests/signals/atom.c tests/signals/latest.c tests/signals/cp.c tests/signals/publisher.c \
+	tests/signals/reactor.c
