@@ -36,14 +36,18 @@ static int run_script(weir_proc *p, void *script, void *out) {
     return 0;
 }
 
+void play_once(void (*script)(weir_proc *p), uint64_t seed) {
+    current_seed = seed;
+    weir_task *task = weir_sp(&weir_void_type, run_script, (void *)&script);
+    expect_eq(run_virtual(seed, task, NULL, NULL), 0);
+    expect_eq(weir_shutdown(), 0);
+    release_possessions();
+    expect_eq(counted_live(), 0);
+}
+
 void play(void (*script)(weir_proc *p)) {
     FOR_EACH_SEED(seed) {
-        current_seed = seed;
-        weir_task *task = weir_sp(&weir_void_type, run_script, (void *)&script);
-        expect_eq(run_virtual(seed, task, NULL, NULL), 0);
-        release_possessions();
-        expect_eq(weir_shutdown(), 0);
-        expect_eq(counted_live(), 0);
+        play_once(script, seed);
     }
 }
 

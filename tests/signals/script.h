@@ -18,6 +18,7 @@
     static void script_##name(weir_proc *p)
 
 void play(void (*script)(weir_proc *p));
+void play_once(void (*script)(weir_proc *p), uint64_t seed);
 
 /* Sleep until the clock shows `ms`. */
 void at(weir_proc *p, int ms);
