@@ -58,8 +58,8 @@ SCRIPT(cp, follows_only_what_its_last_run_reached) {
 SCRIPT(cp, input_that_is_no_longer_reached_is_not_computed) {
     weir_atom *selector = atom_of(0), *a = atom_of(10);
     long *calls = counter();
-    struct observer *seen = observe(
-        chosen(choice_of(selector, sum_of(calls, weir_watch(a)), weir_watch(atom_of(20)))));
+    struct observer *seen =
+        observe(chosen(choice_of(selector, sum_of(calls, weir_watch(a)), weir_watch(atom_of(20)))));
     at(p, 1);
     expect_eq(weir_transact((weir_write[]){{a, constant(POISON)}, {selector, constant(1)}}, 2), 0);
     at(p, 2);
@@ -116,7 +116,8 @@ static int give_three(weir_tracker *tracker, void *ctx, void *out) {
 }
 
 SCRIPT(cp, ends_when_all_that_it_tracks_has_ended) {
-    struct observer *tracking = observe(weir_cp(&counted_type, follow, keep(held(source("5:1"), 0))));
+    struct observer *tracking =
+        observe(weir_cp(&counted_type, follow, keep(held(source("5:1"), 0))));
     struct observer *constant_body = observe(weir_cp(&counted_type, give_three, NULL));
     at(p, 10);
     expect_log(tracking, "0@0 1@5 end@5");

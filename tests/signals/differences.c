@@ -27,9 +27,9 @@ SCRIPT(differs, lazy_stage_takes_nothing_before_its_consumer_asks) {
 
 SCRIPT(differs, zip_keeps_an_item_when_a_later_input_gives_nothing) {
     long *items = counter();
-    struct observer *seen = observe(
-        weir_zip(WEIR_FLOWS(counting(timed("1:10"), items), evens(timed("5:1 5:2"))),
-                 &counted_type, add, NULL));
+    struct observer *seen =
+        observe(weir_zip(WEIR_FLOWS(counting(timed("1:10"), items), evens(timed("5:1 5:2"))),
+                         &counted_type, add, NULL));
     at(p, 7);
     expect_eq(*items, 1);
     at(p, 20);
@@ -57,8 +57,9 @@ SCRIPT(differs, sample_reads_nothing_for_an_item_that_its_sampler_drops) {
     weir_flow *input = sum_of(calls, weir_watch(atom_of(10)));
     struct observer *seen =
         observe(weir_sample(WEIR_FLOWS(input), evens(timed("5:1 5:2")), &counted_type, add, NULL));
-    struct observer *both_fail = observe(weir_sample(WEIR_FLOWS(sum_of(NULL, weir_watch(atom_of(POISON)))),
-                                                     timed("5:fail"), &counted_type, add, NULL));
+    struct observer *both_fail =
+        observe(weir_sample(WEIR_FLOWS(sum_of(NULL, weir_watch(atom_of(POISON)))), timed("5:fail"),
+                            &counted_type, add, NULL));
     at(p, 7);
     expect_eq(*calls, 0);
     at(p, 20);
@@ -102,8 +103,9 @@ SCRIPT(differs, item_of_a_losing_child_goes_back_to_its_port) {
         outcome_of(p, weir_race(&counted_type, WEIR_TASKS(weir_ref(fetch), weir_ref(fetch))));
     total += outcome_of(p, weir_any(&counted_type, WEIR_TASKS(weir_ref(fetch), weir_ref(fetch))));
     weir_task *failing = weir_last(timed("1:fail"));
-    expect_eq(outcome_of(p, weir_join(WEIR_TASKS(weir_ref(fetch), failing), &counted_type, add, NULL)),
-              -EIO);
+    expect_eq(
+        outcome_of(p, weir_join(WEIR_TASKS(weir_ref(fetch), failing), &counted_type, add, NULL)),
+        -EIO);
     for (int i = 0; i < 2; i++)
         total += outcome_of(p, weir_timeout(weir_ref(fetch), 1));
     expect_eq(total, 10);
@@ -198,7 +200,8 @@ static int work_until_told(weir_job *job, void *running, void *out) {
 
 SCRIPT(differs, cancel_of_a_running_job_only_sets_a_flag) {
     weir_dfv *running = weir_dfv_new(&weir_void_type);
-    struct observer *job = observe_task(weir_via(weir_blk(), &counted_type, work_until_told, running));
+    struct observer *job =
+        observe_task(weir_via(weir_blk(), &counted_type, work_until_told, running));
     expect_eq(weir_await(p, weir_dfv_deref(running), NULL), 0);
     cancel(job);
     at(p, 1);
@@ -232,8 +235,8 @@ static int emit_for_ever(weir_proc *p, void *item) {
 
 SCRIPT(differs, emit_tells_an_interrupted_loop_to_stop) {
     struct counted one = *constant(1);
-    struct observer *slow = observe_slowly(
-        weir_capture(weir_ap(&counted_type, emit_for_ever, &one), sizeof one), 10);
+    struct observer *slow =
+        observe_slowly(weir_capture(weir_ap(&counted_type, emit_for_ever, &one), sizeof one), 10);
     at(p, 5);
     cancel(slow);
     at(p, 6);

@@ -164,7 +164,8 @@ static weir_flow *flow_for(struct vertex *vertex) {
 }
 
 static void add_vertex(struct graph *graph, int index, int shared_in_4) {
-    static const enum kind kinds[] = {LATEST, LATEST, LATEST, LATEST, CP, CP, CP, CP, HOLD, RELIEVE};
+    static const enum kind kinds[] = {LATEST, LATEST, LATEST, LATEST, CP,
+                                      CP,     CP,     CP,     HOLD,   RELIEVE};
     struct vertex *vertex = &graph->vertices[index];
     vertex->graph = graph;
     /* A relieve computes unasked, so half of the graphs have none. */

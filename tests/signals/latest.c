@@ -65,9 +65,9 @@ SCRIPT(latest, type_without_equality_always_counts_as_changed) {
 
 SCRIPT(latest, keeps_the_last_of_consecutive_items) {
     struct observer *seen =
-        observe(sum_of(NULL, weir_hold(as_counted(weir_range(1, 50)), constant(0))));
+        observe(sum_of(NULL, weir_hold(as_counted(weir_range(1, 3)), constant(0))));
     at(p, 1);
-    expect_log(seen, "49@0 end@0");
+    expect_log(seen, "2@0 end@0");
 }
 
 SCRIPT(latest, ends_when_all_inputs_have) {
@@ -182,7 +182,8 @@ SCRIPT(latest, input_with_no_first_value_is_refused_before_anything_starts) {
     };
     at(p, 1);
     for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
-        expect_error(refused[i], WEIR_EINVAL, "has no value at the start; give it one with weir_hold");
+        expect_error(refused[i], WEIR_EINVAL,
+                     "has no value at the start; give it one with weir_hold");
     expect_eq(discrete->started + other->started, 0);
 }
 

@@ -52,7 +52,8 @@ struct trial {
 };
 
 /* Only the first violation is reported, since the rest follow from it. */
-static void require(struct trial *trial, bool holds, const struct vertex *vertex, const char *what) {
+static void require(struct trial *trial, bool holds, const struct vertex *vertex,
+                    const char *what) {
     if (holds || trial->has_failed)
         return;
     trial->has_failed = true;
@@ -141,7 +142,8 @@ static bool try_graph(uint64_t seed, const weir_type *type, weir_sp_fn *body) {
 
 static void try_graphs(uint64_t count, const weir_type *type, weir_sp_fn *body) {
     uint64_t seed = setting("WEIR_TEST_FIRST_SEED", 0);
-    for (count = setting("WEIR_TEST_SEEDS", count); count > 0 && try_graph(seed, type, body); count--)
+    for (count = setting("WEIR_TEST_SEEDS", count); count > 0 && try_graph(seed, type, body);
+         count--)
         seed++;
 }
 
@@ -362,7 +364,8 @@ static int on_troubled_item(struct eager *eager, const struct reading *item) {
 
 static void check_outcome(struct trial *trial, const struct eager *eager) {
     require(trial, eager->ended, eager->vertex, "a cancelled observer has not ended");
-    require(trial, eager->outcome == 0 || eager->outcome == -EIO || eager->outcome == WEIR_ECANCELED,
+    require(trial,
+            eager->outcome == 0 || eager->outcome == -EIO || eager->outcome == WEIR_ECANCELED,
             eager->vertex, weir_strerror(eager->outcome));
 }
 

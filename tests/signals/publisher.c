@@ -42,7 +42,8 @@ SCRIPT(memo, remembers_a_failure) {
 
 SCRIPT(memo, of_a_task_that_need_not_wait_gives_its_value) {
     weir_task *memo = keep_task(weir_memo(weir_value(&counted_type, constant(3))));
-    weir_task *twice = weir_join(WEIR_TASKS(weir_ref(memo), weir_ref(memo)), &counted_type, add, NULL);
+    weir_task *twice =
+        weir_join(WEIR_TASKS(weir_ref(memo), weir_ref(memo)), &counted_type, add, NULL);
     expect_eq(outcome_of(p, twice), 6);
 }
 

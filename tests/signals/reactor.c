@@ -128,7 +128,8 @@ static int boot_a_fan(weir_scope *scope, void *ctx, void *out) {
     struct fan *fan = ctx;
     weir_flow *numbers = weir_scope_stream(scope, as_counted(weir_range(1, 5)));
     for (int i = 0; i < fan->width; i++)
-        weir_unref(weir_scope_stream(scope, weir_tap(weir_ref(numbers), add_to_total, &fan->total)));
+        weir_unref(
+            weir_scope_stream(scope, weir_tap(weir_ref(numbers), add_to_total, &fan->total)));
     weir_unref(numbers);
     return give(out, 0);
 }

@@ -230,7 +230,11 @@ static void release_observer(void *ctx) {
 }
 
 static struct observer *start(struct observer *observer, weir_task *task, weir_outcome_fn *on_end) {
-    expect_eq(weir_start(weir_loop_current(), task, on_end, observer, &observer->started), 0);
+    weir_error *refusal =
+        weir_catch(weir_start(weir_loop_current(), task, on_end, observer, &observer->started));
+    if (refusal)
+        note_end(observer, refusal, NULL);
+    weir_error_unref(refusal);
     return possess(observer, release_observer);
 }
 

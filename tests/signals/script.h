@@ -95,8 +95,7 @@ void cancel(struct observer *observer);
 #define expect_log(observer, text) expect_log_at(__FILE__, __LINE__, observer, text)
 void expect_log_at(const char *file, int line, const struct observer *observer, const char *text);
 
-#define expect_error(observer, code, text)                                                         \
-    expect_error_at(__FILE__, __LINE__, observer, code, text)
+#define expect_error(observer, code, text) expect_error_at(__FILE__, __LINE__, observer, code, text)
 void expect_error_at(const char *file, int line, const struct observer *observer, int code,
                      const char *text);
 

@@ -76,10 +76,9 @@ static int audit(void *ctx, const void *const *values, size_t count, void *out) 
 
 SCRIPT(writers, no_loop_sees_half_of_a_transaction) {
     struct ledger ledger = {atom_of(0), atom_of(0), atom_of(0)};
-    weir_flow *audited =
-        weir_latest(WEIR_FLOWS(weir_watch(ledger.debit), weir_watch(ledger.credit),
-                               weir_watch(ledger.finished)),
-                    &counted_type, audit, NULL);
+    weir_flow *audited = weir_latest(WEIR_FLOWS(weir_watch(ledger.debit), weir_watch(ledger.credit),
+                                                weir_watch(ledger.finished)),
+                                     &counted_type, audit, NULL);
     weir_task *afresh = weir_count(weir_repeat(weir_take(weir_ref(audited), 1), WRITES));
     weir_task *auditors =
         weir_join(WEIR_TASKS(weir_on(weir_worker(0), afresh), until(audited, WRITERS)),
@@ -143,7 +142,8 @@ static weir_task *total_of(weir_flow *flow) {
 }
 
 SCRIPT(home, stream_gives_every_item_to_a_quorum_of_three_loops) {
-    weir_flow *stream = weir_flow_home(weir_stream(as_counted(weir_range(1, 501)), 3), weir_worker(0));
+    weir_flow *stream =
+        weir_flow_home(weir_stream(as_counted(weir_range(1, 501)), 3), weir_worker(0));
     weir_task *total = total_of(stream);
     weir_task *three = weir_join(WEIR_TASKS(weir_on(weir_worker(0), weir_ref(total)),
                                             weir_on(weir_worker(1), weir_ref(total)), total),
@@ -154,8 +154,8 @@ SCRIPT(home, stream_gives_every_item_to_a_quorum_of_three_loops) {
 SCRIPT(home, signal_of_another_loop_feeds_latest_sample_and_cp) {
     weir_atom *a = atom_of(1);
     weir_flow *far = keep(weir_flow_home(shared(weir_watch(a)), weir_worker(0)));
-    weir_flow *sampled =
-        weir_sample(WEIR_FLOWS(weir_ref(far)), as_counted(weir_range(10, 12)), &counted_type, add, NULL);
+    weir_flow *sampled = weir_sample(WEIR_FLOWS(weir_ref(far)), as_counted(weir_range(10, 12)),
+                                     &counted_type, add, NULL);
     expect_eq(outcome_of(p, total_of(sampled)), 11 + 12);
     weir_cursor *cursors[] = {
         weir_cursor_open(p, sum_of(NULL, weir_ref(far))),
@@ -204,8 +204,8 @@ SCRIPT(home, inside_a_run_is_refused_to_other_loops_until_it_is_left) {
     for (int i = 0; i < 3; i++) {
         weir_cursor *here = weir_cursor_open(p, weir_from_task(weir_ref(tasks[i])));
         weir_await(p, weir_sleep(1), NULL);
-        expect_failure(weir_await(p, weir_on(weir_worker(0), weir_ref(tasks[i])), NULL), WEIR_EINVAL,
-                       "make a worker its home");
+        expect_failure(weir_await(p, weir_on(weir_worker(0), weir_ref(tasks[i])), NULL),
+                       WEIR_EINVAL, "make a worker its home");
         expect_eq(weir_cursor_close(here), 0);
         weir_task *there = weir_on(weir_worker(0), weir_timeout(weir_ref(tasks[i]), 1));
         expect_eq(outcome_of(p, there), WEIR_ETIMEDOUT);

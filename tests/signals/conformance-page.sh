@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# doc/conformance.md has a row for each name of missionary, and names only symbols and tests that exist.
+# shellcheck disable=SC2016 # backquotes here are Markdown's
+set -u -o pipefail
+# shellcheck source=tests/harness/tap.sh
+. "${top_srcdir:?}/tests/harness/tap.sh"
+read -ra cc <<<"${CC:-cc}"
+page=$top_srcdir/doc/conformance.md
+
+names=(blk cpu via via-call sleep join race any all attempt absolve timeout compel never
+    '!' '?' '?>' '?<' sp ap cp amb 'amb=' dfv mbx rdv sem holding none seed reduce reductions
+    eduction buffer relieve zip group-by observe watch store latest sample memo stream signal
+    reactor reactor-call 'stream!' 'signal!' publisher subscribe Cancelled)
+unbuilt=(publisher subscribe)
+
+# rows SECTION PAGE: the rows of the tables under that heading, without their heads.
+rows() {
+    awk -v heading="## $1" '/^## / { inside = $0 == heading }
+        !/^\|/ { row = 0 } inside && /^\|/ && ++row > 2' "$2"
+}
+
+# What the library exports, and the macros and enumeration constants of the public headers.
+symbols() {
+    local library=${top_builddir:?}/lib/.libs/libweir
+    local exports=(-D "$library.so")
+    [[ -e $library.so ]] || exports=(-g "$library.a")
+    nm --defined-only "${exports[@]}" | awk '{ sub(/@.*/, "", $3); print $3 }' &&
+        printf '#include <weir/%s.h>\n' weir operator | "${cc[@]}" -I"$top_srcdir/include" -E -dD - |
+        sed -nE 's/^#define (\w+).*/\1/p; s/^ *(WEIR_\w+)( =.*|,)$/\1/p'
+}
+
+tests() {
+    sed -nE 's/^(Test|(BIG_)?SCRIPT)\((\w+), (\w+)\).*/\3::\4/p' "$top_srcdir"/tests/signals/*.c &&
+        sed -nE 's/^\(case ([^ ]+).*/\1/p' "$top_srcdir/tests/conformance/beyond.scn"
+}
+
+# all_in LIST COMPLAINT: each line of the input is in the file LIST.
+all_in() {
+    awk -v complaint="$2" 'FILENAME != "-" { known[$0]; next }
+        !($0 in known) { print complaint ": " $0; failed = 1 } END { exit failed }' "$1" -
+}
+
+every_name_is_mapped() {
+    rows Names "$1" | sed -nE 's/^\| `([^`]+)` \| `(weir|WEIR)_.*/\1/p' >"$scratch/mapped"
+    rows Names "$1" | sed -nE 's/^\| `([^`]+)` \| not built yet .*/\1/p' |
+        grep -xFf <(printf '%s\n' "${unbuilt[@]}") >>"$scratch/mapped"
+    printf '%s\n' "${names[@]}" | all_in "$scratch/mapped" 'not mapped'
+}
+
+every_symbol_exists() {
+    symbols >"$scratch/symbols" &&
+        grep -oE '\b(weir|WEIR)_\w+' "$1" | all_in "$scratch/symbols" 'no such symbol'
+}
+
+every_difference_has_a_test() {
+    tests >"$scratch/tests" &&
+        rows Differences "$1" | awk -F'|' '{ print $5 ~ /[a-z]/ ? $5 : "(none)" }' | tr -d '` ' |
+        tr , '\n' | grep . | all_in "$scratch/tests" 'no such test'
+}
+
+# notices CHECK EDIT COMPLAINT: the check fails, and says why, on the page as that sed script leaves it.
+notices() {
+    sed -E "$2" "$page" >"$scratch/page"
+    ! "$1" "$scratch/page" >"$scratch/complaints" && grep -xF "$3" "$scratch/complaints"
+}
+
+check 'every name is mapped' every_name_is_mapped "$page"
+check 'every symbol exists' every_symbol_exists "$page"
+check 'every difference has a test' every_difference_has_a_test "$page"
+
+check 'a missing row is noticed' notices every_name_is_mapped '/^\| `\?>`/d' 'not mapped: ?>'
+check 'a row without a symbol is noticed' notices every_name_is_mapped \
+    's/^\| `zip` \| `weir_zip`/| `zip` | not built yet/' 'not mapped: zip'
+check 'an unknown symbol is noticed' notices every_symbol_exists \
+    's/weir_zip/weir_zipper/' 'no such symbol: weir_zipper'
+check 'an unknown constant is noticed' notices every_symbol_exists \
+    's/WEIR_ERACE/WEIR_ERASE/' 'no such symbol: WEIR_ERASE'
+check 'an unknown test is noticed' notices every_difference_has_a_test \
+    's/deep::past/wide::past/' 'no such test: wide::past_the_limit_is_an_error'
+check 'a difference without a test is noticed' notices every_difference_has_a_test \
+    's/`switch-interrupts-a-do`//' 'no such test: (none)'
+finish
