@@ -1,0 +1,121 @@
+#include "tests/property/plan.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_COST = 400
+};
+
+size_t roll(uint64_t *dice, size_t bound) {
+    uint64_t bits = *dice += 0x9e3779b97f4a7c15; /* SplitMix64 */
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (bits ^ bits >> 31) % bound;
+}
+
+static const struct op *pick(uint64_t *dice, const struct op *ops) {
+    size_t count = 1;
+    while (ops[count].name)
+        count++;
+    return &ops[roll(dice, count)];
+}
+
+/* Mostly small, but now and then past the spans and chunks that operators work in. */
+static size_t pick_size(uint64_t *dice) {
+    size_t kind = roll(dice, 32);
+    return roll(dice, kind == 0 ? 1500 : kind < 10 ? 70 : 12);
+}
+
+static bool is_predictable(const struct plan *plan) {
+    struct forecast f;
+    plan_model(plan, 0, &f);
+    return !f.unknown;
+}
+
+static void pick_op(struct plan *plan, uint64_t *dice, int depth, bool with_faults) {
+    plan->op = pick(dice, !plan->first ? sources : roll(dice, 4) ? stages : combiners);
+    plan->n = pick_size(dice);
+    plan->width = 1 + roll(dice, roll(dice, 4) ? 4 : 40);
+    plan->salt = (int)roll(dice, VALUES);
+    plan->faulty = with_faults && roll(dice, 4) == 0;
+    plan->checked = roll(dice, 3) != 0;
+    plan_free(plan->second);
+    plan->second =
+        plan->op->inputs == 2 ? plan_new(dice, (int)roll(dice, (size_t)depth), with_faults) : NULL;
+}
+
+struct plan *plan_new(uint64_t *dice, int depth, bool with_faults) {
+    struct plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        abort();
+    if (depth > 0)
+        plan->first = plan_new(dice, depth - 1, with_faults);
+    do
+        pick_op(plan, dice, depth, with_faults);
+    while (!is_predictable(plan));
+    return plan;
+}
+
+void plan_free(struct plan *plan) {
+    if (!plan)
+        return;
+    plan_free(plan->first);
+    plan_free(plan->second);
+    free(plan);
+}
+
+void plan_print(const struct plan *plan, int indent, FILE *out) {
+    if (!plan)
+        return;
+    fprintf(out, "%*s%s n=%zu width=%zu salt=%d%s%s\n", indent, "", plan->op->name, plan->n,
+            plan->width, plan->salt, plan->faulty ? " faulty" : "",
+            plan->checked ? " checked" : "");
+    plan_print(plan->first, indent + 2, out);
+    plan_print(plan->second, indent + 2, out);
+}
+
+weir_flow *plan_build(const struct plan *plan, int base) {
+    struct site at = {plan, base, plan->first ? plan_build(plan->first, base) : NULL};
+    weir_flow *flow = plan->op->build(at);
+    return plan->checked ? weir_checked(flow) : flow;
+}
+
+void plan_model(const struct plan *plan, int base, struct forecast *f) {
+    if (plan->first)
+        plan_model(plan->first, base, f);
+    else
+        *f = (struct forecast){.cost = 1};
+    if (plan->op->model && !f->unknown)
+        plan->op->model((struct site){plan, base, NULL}, f);
+    /* Only a combiner can be refused for its cost, so some stage always fits. */
+    f->unknown |= plan->second && f->cost > MOST_COST;
+    f->cost++;
+}
+
+long add_running(long change) {
+    static long running;
+    return __atomic_add_fetch(&running, change, __ATOMIC_RELAXED);
+}
+
+static void release_flow(void *flow) {
+    weir_flow_unref(flow);
+}
+
+weir_flow *keep_site(weir_flow *flow, const struct site *at) {
+    return weir_own(weir_capture(flow, sizeof *at), at->in, release_flow);
+}
+
+int emit_all(weir_proc *p, weir_flow *flow) {
+    weir_cursor *cursor = weir_cursor_open(p, flow);
+    struct counted item;
+    int result;
+    add_running(1);
+    while ((result = weir_next(cursor, &item)) > 0) {
+        result = weir_emit(p, &item);
+        weir_drop(&counted_type, &item, 1);
+        if (result < 0)
+            break;
+    }
+    add_running(-1);
+    return result;
+}
