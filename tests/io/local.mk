@@ -1,2 +1,1 @@
-# suites += tests/io/NAME builds NAME.c as a Criterion suite and runs it.
-# tests/local.mk describes the other variables.
+suites += tests/io/read tests/io/split
