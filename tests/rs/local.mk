@@ -1,2 +1,2 @@
-# suites += tests/rs/NAME builds NAME.c as a Criterion suite and runs it.
-# tests/local.mk describes the other variables.
+suites += tests/rs/boundary tests/rs/channel tests/rs/observe tests/rs/parallel
+support_sources += tests/rs/threads.c tests/rs/threads.h

@@ -1,2 +1,1 @@
-# suites += tests/stress/NAME for Criterion, or tap_programs += for a main() that prints TAP.
-# tests/local.mk describes the other variables.
+suites += tests/stress/crowd tests/stress/races
