@@ -1,2 +1,3 @@
-# tap_scripts += tests/examples/NAME.sh runs a script; test_programs += builds what it drives.
-# tests/local.mk describes the other variables.
+tap_scripts += tests/examples/wordfreq.sh
+tap_programs += tests/examples/steady
+test_programs += tests/examples/measure
