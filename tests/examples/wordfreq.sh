@@ -11,11 +11,11 @@ measure=$top_builddir/tests/examples/measure
 all=1000000000
 cd "$scratch" || exit
 
-# reference FILE...: no word runs on from one file into the next.
+# reference FILE...: each may begin with a byte-order mark, and no word runs on into the next.
 reference() {
     local file
     for file; do
-        cat "$file"
+        sed $'1s/^\xEF\xBB\xBF//' "$file"
         echo
     done | tr -s ' \t\n\v\f\r' '\n' | sed '/^$/d' | sort | uniq -c | sed 's/^ *//' | sort -s -k1,1nr
 }
@@ -30,7 +30,8 @@ on_real_text() {
     local name="agrees with sort and uniq on $1" file count=0
     mkdir "$1"
     while IFS= read -rd '' file; do
-        head -c 500000 "$file" >"$1/$((count += 1))"
+        count=$((count + 1))
+        head -c 500000 "$file" >"$1/$count"
     done < <(find "$2" -maxdepth 1 -type f -readable -size +1 -name "$3" -print0 2>/dev/null)
     if ((count > 0)); then
         check "$name" agrees_on "$1"/*
@@ -39,7 +40,7 @@ on_real_text() {
     fi
 }
 
-# gives INPUT OUTPUT [ARGUMENT...]: both are formats for printf.
+# gives INPUT OUTPUT [ARGUMENT...]: both may have backslash escapes.
 gives() {
     printf '%b' "$1" | "$wordfreq" "${@:3}" | cmp - <(printf '%b' "$2")
 }

@@ -187,14 +187,22 @@ static int key_of(void *plan, const void *item, void *key) {
     return give(key, value_of(item) % (int)((const struct plan *)plan)->width);
 }
 
-static int check_key(void *key, const void *item) {
-    return value_of(item) < value_of(key) ? weir_fail(WEIR_EINVAL, "in the wrong group") : 0;
+struct membership {
+    const void *key;
+    int keys;
+};
+
+static int check_key(void *ctx, const void *item) {
+    const struct membership *group = ctx;
+    bool belongs = value_of(item) % group->keys == value_of(group->key);
+    return belongs ? 0 : weir_fail(WEIR_EINVAL, "an item is in the wrong group");
 }
 
 /* A group that is abandoned begins again with its next item, so none of these loses any. */
 static weir_flow *use_group(void *ctx, const void *key, weir_flow *group) {
     const struct plan *plan = ctx;
-    group = weir_tap(weir_checked(group), check_key, (void *)key);
+    struct membership membership = {key, (int)plan->width};
+    group = weir_capture(weir_tap(weir_checked(group), check_key, &membership), sizeof membership);
     switch ((plan->salt + value_of(key)) % 4) {
     case 0:
         return weir_take(group, 2);

@@ -159,7 +159,8 @@ static const char *judge_ending(const struct trial *trial, const struct forecast
 /* What is wrong, or NULL. */
 static const char *judge(const struct trial *trial, const struct forecast *f) {
     int code = weir_error_code(trial->error);
-    bool whole = !trial->stopped && (code == 0 || (code == PLANTED && f->ending == FAILS));
+    bool fails_in_place = code == PLANTED && f->ending == FAILS && !trial->cancelled;
+    bool whole = !trial->stopped && (code == 0 || fails_in_place);
     const char *fault = judge_ending(trial, f);
     if (fault)
         return fault;

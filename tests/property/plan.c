@@ -33,7 +33,9 @@ static bool is_predictable(const struct plan *plan) {
 }
 
 static void pick_op(struct plan *plan, uint64_t *dice, int depth, bool with_faults) {
-    plan->op = pick(dice, !plan->first ? sources : roll(dice, 4) ? stages : combiners);
+    size_t kind = roll(dice, 16);
+    const struct op *ops = kind == 0 ? consumers : kind < 6 ? combiners : stages;
+    plan->op = pick(dice, plan->first ? ops : sources);
     plan->n = pick_size(dice);
     plan->width = 1 + roll(dice, roll(dice, 4) ? 4 : 40);
     plan->salt = (int)roll(dice, VALUES);

@@ -38,7 +38,7 @@ struct op {
 };
 
 /* Each ends with a NULL name. */
-extern const struct op sources[], stages[], combiners[];
+extern const struct op sources[], stages[], combiners[], consumers[];
 
 /* A number below `bound`, from a generator whose state is `*dice`. */
 size_t roll(uint64_t *dice, size_t bound);

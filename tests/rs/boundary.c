@@ -68,7 +68,7 @@ Test(boundary, an_endless_producer_stops_within_the_capacity_of_a_stalled_consum
     }
 }
 
-static int make_buffer(void *made, void *state, void *out) {
+static int make_zero(void *made, void *state, void *out) {
     (void)state;
     tally_add(made, 1);
     *(int *)out = 0;
@@ -77,7 +77,7 @@ static int make_buffer(void *made, void *state, void *out) {
 
 static int stall(void *made, const void *item) {
     (void)item;
-    tally_await(made, 8);
+    tally_await(made, 80);
     let_others_run();
     return WEIR_STOP;
 }
@@ -85,7 +85,7 @@ static int stall(void *made, const void *item) {
 Test(boundary, only_eight_batches_are_held_by_default) {
     tally made = {0};
     weir_flow *batches =
-        weir_partition(weir_generate(&weir_int_type, NULL, NULL, make_buffer, &made), 10);
+        weir_partition(weir_generate(&weir_int_type, NULL, NULL, make_zero, &made), 10);
     weir_task *task = weir_for_each(weir_flow_on(weir_worker(0), batches), stall, &made);
     cr_assert_eq(weir_run(task, NULL), 0);
     cr_expect_leq(tally_get(&made), 80);

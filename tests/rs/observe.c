@@ -81,7 +81,7 @@ static weir_flow *observed(weir_overflow overflow) {
     return weir_observe(&counted_type, &observer, NULL);
 }
 
-/* The consumer stalls in its first item until `pushed` have gone in, and a little longer. */
+/* The consumer stalls in its first item until `least` have gone in, and a little longer. */
 static void expect_nothing_lost(weir_overflow overflow, long least, long most) {
     tally gate = {0};
     struct consumer consumer = {.gate = &gate};
