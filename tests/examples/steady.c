@@ -66,7 +66,7 @@ static bool write_lines(void) {
     int fd = mkstemp(path);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     for (int i = 0; file && i < LINES; i++)
-        fprintf(file, "line %d of a file that fills %*s buffers\n", i, i % 50, "many");
+        fprintf(file, "line %6d of a file that is long enough to fill many buffers\n", i);
     return file && fclose(file) == 0;
 }
 

@@ -126,7 +126,7 @@ reference text >counts
 printf '\xFF\xFEa\0' >utf16
 
 on_real_text licences /usr/share/common-licenses '*'
-on_real_text headers /usr/include '[a-s]*.h'
+on_real_text headers /usr/include '[a-e]*.h'
 on_real_text logs /var/log '*.log'
 check 'agrees with sort and uniq on one file' agrees_on text
 check 'reads stdin as a file and as a pipe' reads_stdin

@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 #include "tests/property/plan.h"
+#include "tests/rs/threads.h"
 
 enum {
-    DEFAULT_SEEDS = 1500,
+    DEFAULT_SEEDS = 20000,
     MOST_DEPTH = 7,
     HANG_SECONDS = 40,
     REFUSED = -7001, /* the consumer's own failure */
@@ -222,7 +223,7 @@ static bool passes_trial(uint64_t seed) {
 }
 
 Test(pipelines, behave_as_the_sequential_model_does) {
-    uint64_t first = 0, last = DEFAULT_SEEDS - 1;
+    uint64_t first = 0, last = (uint64_t)scaled_rounds(DEFAULT_SEEDS);
     const char *range = getenv("WEIR_SEEDS");
     if (range && sscanf(range, "%" SCNu64 "-%" SCNu64, &first, &last) == 1)
         last = first;
