@@ -11,7 +11,9 @@
 
 enum {
     LINES = 400000,
-    LATE_GROWTH = 64, /* far fewer than there are chunks or batches */
+    LATE_GROWTH = 64, /* fewer than there are reads, and far fewer than there are chunks */
+    /* A line that straddles two reads needs a block of its own while the last such is still held. */
+    PER_READ = LINES / 1000,
 };
 
 static long allocations;
@@ -89,8 +91,14 @@ static weir_flow *across(void) {
     return weir_flow_on(weir_worker(0), lines());
 }
 
+static int negate(void *ctx, const void *number, void *out) {
+    (void)ctx;
+    *(int64_t *)out = -*(const int64_t *)number;
+    return 0;
+}
+
 static weir_flow *in_parallel(void) {
-    return weir_map_parallel(lines(), &weir_i64_type, length_of, NULL);
+    return weir_map_parallel(weir_range(0, LINES), &weir_i64_type, negate, NULL);
 }
 
 static weir_flow *flat_mapped(void) {
@@ -124,7 +132,7 @@ static const struct {
     {"flat_map", flat_mapped, 0},
     {"a boundary", across, LATE_GROWTH},
     {"a parallel map", in_parallel, LATE_GROWTH},
-    {"all of these together", all_together, LATE_GROWTH},
+    {"all of these together", all_together, LATE_GROWTH + PER_READ},
 };
 
 static bool stays_steady(size_t index) {
