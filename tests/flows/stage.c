@@ -141,6 +141,11 @@ Test(stage, mapcat_holds_what_one_call_put) {
     expect_flow(replicated(script("3 1")), "3 3 3 cancelled", .cancel_after = 1);
 }
 
+Test(stage, mapcat_takes_no_item_while_it_holds_some) {
+    weir_flow *flow = weir_mapcat(endless(), &item_type, twice, NULL);
+    cr_expect_eq(expect_flow(flow, "1 1 .", .stop_after = 2).given, 1);
+}
+
 static int put_for_ever(void *ctx, const void *item, weir_outlet *outlet) {
     int result;
     (void)ctx;
