@@ -81,6 +81,7 @@ Test(executor, cpu_follows_the_affinity_mask) {
 static void hold_threads(weir_executor *executor, struct launched *runs, size_t count) {
     for (size_t i = 0; i < count; i++)
         launch_held(&runs[i], executor);
+    catch_up(weir_worker(0)); /* a job may run before its thread is counted */
     expect_eq(weir_executor_threads(executor), count);
 }
 
