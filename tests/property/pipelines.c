@@ -79,8 +79,11 @@ static void describe_on_crash(void) {
 
 /* A broken protocol in a flow that was abandoned shows nowhere else. */
 static void abort_on_stray_error(void *ctx, const weir_error *error) {
+    int code = weir_error_code(error);
+    size_t causes = weir_error_cause_count(error);
     (void)ctx;
-    if (weir_error_code(error) == PLANTED || weir_error_code(error) == REFUSED)
+    /* A cancellation is reported only for the sake of the failures that are attached to it. */
+    if (code == PLANTED || code == REFUSED || (code == WEIR_ECANCELED && causes > 0))
         return;
     fprintf(stderr, "stray error: %s\n", weir_error_text(error));
     abort();
