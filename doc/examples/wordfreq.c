@@ -69,14 +69,21 @@ static int by_count_then_bytes(const void *left, const void *right) {
                                  : -1;
 }
 
-static int print_top(const weir_table *counts, size_t top, FILE *out) {
+/* NULL if memory ran out. */
+static struct rank *rank_words(const weir_table *counts) {
     struct rank *ranks = calloc(counts->count + 1, sizeof *ranks);
-    if (!ranks)
-        return weir_fail(WEIR_ENOMEM, "out of memory");
-    for (size_t i = 0; i < counts->count; i++)
+    for (size_t i = 0; ranks && i < counts->count; i++)
         ranks[i] =
             (struct rank){*(uint64_t *)weir_table_value(counts, i), weir_table_key(counts, i)};
-    qsort(ranks, counts->count, sizeof *ranks, by_count_then_bytes);
+    if (ranks)
+        qsort(ranks, counts->count, sizeof *ranks, by_count_then_bytes);
+    return ranks;
+}
+
+static int print_top(const weir_table *counts, size_t top, FILE *out) {
+    struct rank *ranks = rank_words(counts);
+    if (!ranks)
+        return weir_fail(WEIR_ENOMEM, "out of memory");
     for (size_t i = 0; i < top && i < counts->count && !ferror(out); i++) {
         fprintf(out, "%" PRIu64 " ", ranks[i].count);
         fwrite(ranks[i].word->data, 1, ranks[i].word->size, out);

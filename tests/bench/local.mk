@@ -1,2 +1,3 @@
-# tap_scripts += tests/bench/NAME.sh runs a script; test_programs += builds what it drives.
-# tests/local.mk describes the other variables.
+test_programs += tests/bench/weir-bench
+tests_bench_weir_bench_SOURCES = tests/bench/bench.h tests/bench/flows.c tests/bench/signals.c \
+	tests/bench/tasks.c tests/bench/text.c tests/bench/threads.c tests/bench/weir-bench.c

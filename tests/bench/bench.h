@@ -1,0 +1,39 @@
+/* What the workloads share. doc/performance.md defines each one. */
+#ifndef TESTS_BENCH_H
+#define TESTS_BENCH_H
+
+#include <weir/weir.h>
+
+enum {
+    MILLION = 1000000
+};
+
+struct workload {
+    const char *name, *variant;
+    double operations;
+    uint64_t (*run)(void); /* gives the checksum */
+};
+
+/* Each ends with a NULL name. */
+extern const struct workload flow_workloads[], thread_workloads[], task_workloads[],
+    signal_workloads[], text_workloads[];
+
+/* x[i] = i * 2654435761 mod 2^32, for ten million i. Built before the first run is timed. */
+const uint64_t *input_numbers(void);
+
+/* Exits with weir's message if `result` is a failure. */
+int must(int result);
+
+/* The uint64_t or int64_t that `task` gives. */
+uint64_t value_of(weir_task *task);
+
+/* The sum of a flow of 64-bit integers, by a callback for each item. */
+uint64_t sum_of(weir_flow *numbers);
+
+/* For a workload that measures something other than time. */
+void report_instead(double per_operation);
+
+/* Write the text that `lines` and `wordfreq` read. */
+void write_text(void);
+
+#endif
