@@ -102,6 +102,9 @@ AS_IF([test "$enable_werror" = yes], [STRICT_WARNINGS="$STRICT_WARNINGS -Werror"
 WEIR_ADD_FLAGS([STACK_CFLAGS], [-fstack-clash-protection])
 WEIR_ADD_FLAGS([CALL_CFLAGS], [-fno-semantic-interposition -fno-plt])
 
+# gcc clears a structure of 100 bytes with `rep stos`, which takes longer than starting a task.
+WEIR_ADD_FLAGS([CALL_CFLAGS], [-mstringop-strategy=libcall])
+
 # The fiber switch keeps no shadow stack. This goes last, to override a distribution's flags.
 WEIR_ADD_FLAGS([CCASFLAGS], [-fcf-protection=none])
 

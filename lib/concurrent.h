@@ -38,6 +38,10 @@
 #include <ck_ring.h>
 #include <ck_stack.h>
 
+static inline void prefetch_to_write(const void *line) {
+    ck_pr_rfo(line);
+}
+
 static inline void spin_pause(void) {
     ck_pr_stall();
 }

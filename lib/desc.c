@@ -83,6 +83,8 @@ static void inspect(weir_desc *draft) {
         weir_need(draft, false, "an array of inputs");
         draft->input_count = 0;
     }
+    if (unlikely(draft->lacks))
+        weir_refuse(draft, WEIR_EINVAL, "needs %s", draft->lacks);
     for (size_t i = 0; i < draft->input_count; i++) {
         if (unlikely(!desc_input(draft, i) || desc_input(draft, i)->fault)) {
             inherit_fault(draft, i);
@@ -105,29 +107,29 @@ weir_desc *weir__desc_new(weir_desc *draft, size_t size) {
         return reject(draft, draft->fault);
 
     const weir_type *value_type = draft->value_type;
-    size_t value_at = weir_aligned(size + draft->input_count * sizeof(weir_desc *));
-    size_t total = value_at + (value_type ? draft->value_count * value_type->size : 0);
+    size_t count = value_type ? draft->value_count : 0;
+    size_t total = desc_value_offset(draft, size) + (count ? count * value_type->size : 0);
     weir_desc *desc = weir__alloc(total);
     if (unlikely(!desc))
         return reject(draft, weir__bare(WEIR_ENOMEM));
-    memcpy(desc, draft, size);
-    desc->refs = 1;
-    desc->size = total;
-
-    weir_desc **inputs = (weir_desc **)((char *)desc + size);
-    desc->inputs = (const void *)inputs;
-    for (size_t i = 0; i < draft->input_count; i++)
-        inputs[i] = desc_input(draft, i);
-    if (!value_type)
-        return desc;
-    desc->value = (char *)desc + value_at;
-    int result = draft->value_count ? type_copy(value_type, (char *)desc + value_at, draft->value,
-                                                draft->value_count)
-                                    : 0;
+    desc_fill(memcpy(desc, draft, size), size, total);
+    int result = count ? type_copy(value_type, (void *)desc->value, draft->value, count) : 0;
     if (likely(result >= 0))
         return desc;
     weir__free(desc, total);
     return reject(draft, weir_catch(result));
+}
+
+COLD void *weir__spare_draft(void) {
+    static __thread _Alignas(weir_desc) char spare[SPARE_DRAFT];
+    return spare;
+}
+
+weir_desc *weir__desc_redo(weir_desc *draft, size_t size, size_t total) {
+    weir_desc *desc = weir__desc_new(draft, size);
+    if (total)
+        weir__free(draft, total);
+    return desc;
 }
 
 weir_task *weir_task_new(weir_desc *draft, size_t size) {
@@ -144,18 +146,21 @@ static void release_owned(struct weir_owned *owned) {
     }
 }
 
+static void release_contents(weir_desc *desc) {
+    if (desc->kind->release)
+        desc->kind->release(desc);
+    if (desc->value_type && desc->value_count)
+        type_drop(desc->value_type, (void *)desc->value, desc->value_count);
+    release_owned(desc->owned);
+    weir_error_unref(desc->fault);
+}
+
 /* Descriptions nest without limit, so the dead ones wait in a list, linked through `name`. */
 void weir__desc_free(weir_desc *desc) {
     weir_desc *dead = NULL;
     for (;;) {
-        if (desc->kind->release)
-            desc->kind->release(desc);
-        if (desc->value_type && desc->value_count)
-            type_drop(desc->value_type, (void *)desc->value, desc->value_count);
-        if (unlikely(desc->owned || desc->fault)) {
-            release_owned(desc->owned);
-            weir_error_unref(desc->fault);
-        }
+        if (!(desc->traits & INERT))
+            release_contents(desc);
         for (size_t i = 0; i < desc->input_count; i++) {
             weir_desc *input = desc_input(desc, i);
             if (count_down(&input->refs)) {
@@ -192,6 +197,7 @@ static struct weir_owned *add_owned(weir_desc *desc, size_t size) {
     if (owned) {
         *owned = (struct weir_owned){.next = desc->owned, .size = size};
         desc->owned = owned;
+        desc->traits &= ~(unsigned)INERT;
     }
     return owned;
 }
@@ -211,7 +217,7 @@ static weir_desc *own(weir_desc *desc, void *data, weir_destroy_fn *destroy) {
     }
     owned->data = data;
     owned->destroy = destroy;
-    desc->traits &= ~(unsigned)WEIR_LEAF; /* ending it may now run `destroy` */
+    desc->traits &= ~(unsigned)(WEIR_LEAF | NEEDS_NO_NODE); /* ending it may now run `destroy` */
     return desc;
 }
 

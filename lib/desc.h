@@ -5,11 +5,14 @@
 #include <weir/node.h>
 
 #include "lib/alloc.h"
+#include "lib/type.h"
 
 /* Traits of the library's own. */
 enum {
     INDIRECT = 1 << 8,   /* it is not started itself: it has a fault, or stands for its input */
     SHARES_CTX = 1 << 9, /* its first input is part of the same operator, and has the same ctx */
+    INERT = 1 << 10,     /* freeing it runs nothing, and releases nothing but its inputs */
+    NEEDS_NO_NODE = 1 << 11, /* its kind is a wait_kind, which a fiber can run on its own stack */
 };
 
 /* The start of most drafts. `input` is a variable that holds the only input. */
@@ -41,6 +44,77 @@ static inline unsigned leaf_if_plain(const weir_type *type) {
 }
 
 weir_desc *weir__desc_new(weir_desc *draft, size_t size);
+
+static inline size_t desc_value_offset(const weir_desc *draft, size_t size) {
+    return weir_aligned(size + draft->input_count * sizeof(weir_desc *));
+}
+
+/* Finish the copy of a sound draft that begins `total` bytes, all but its value. */
+static ALWAYS_INLINE void desc_fill(weir_desc *desc, size_t size, size_t total) {
+    weir_desc **inputs = (weir_desc **)((char *)desc + size);
+    for (size_t i = 0; i < desc->input_count; i++)
+        inputs[i] = desc_input(desc, i);
+    desc->inputs = (const void *)inputs;
+    desc->refs = 1;
+    desc->size = total;
+    desc->node_size = weir_aligned(desc->kind->size) + desc->scratch;
+    if (desc->value_type)
+        desc->value = (char *)desc + desc_value_offset(desc, size);
+    if (!desc->kind->release && !(desc->value_type && desc->value_type->drop))
+        desc->traits |= INERT;
+}
+
+/* Whether nothing is wrong with a draft that has at most one input, and one plain value. */
+static ALWAYS_INLINE bool draft_is_simple(const weir_desc *draft) {
+    const weir_type *value_type = draft->value_type;
+    return !draft->lacks && !draft->fault && !type_flaw(draft->type) && draft->input_count <= 1 &&
+           (!draft->input_count || (desc_input(draft, 0) && !desc_input(draft, 0)->fault)) &&
+           (!value_type || (!type_flaw(value_type) && !value_type->copy &&
+                            draft->value_count == 1 && draft->value));
+}
+
+static ALWAYS_INLINE size_t desc_total(size_t size, size_t input_count,
+                                       const weir_type *value_type) {
+    return weir_aligned(size + input_count * sizeof(weir_desc *)) +
+           (value_type ? value_type->size : 0);
+}
+
+/* This thread's room for a draft, for when memory has run out. */
+enum {
+    SPARE_DRAFT = 160
+};
+void *weir__spare_draft(void);
+
+static ALWAYS_INLINE void *draft_room(size_t *total) {
+    void *room = weir__alloc(*total);
+    if (likely(room))
+        return room;
+    *total = 0;
+    return weir__spare_draft();
+}
+
+/* The slow way after all; `draft` is freed unless `total` is 0. */
+weir_desc *weir__desc_redo(weir_desc *draft, size_t size, size_t total);
+
+static ALWAYS_INLINE void *desc_seal(weir_desc *draft, size_t size, size_t total) {
+    if (unlikely(!total || !draft_is_simple(draft)))
+        return weir__desc_redo(draft, size, total);
+    const void *value = draft->value;
+    desc_fill(draft, size, total);
+    if (draft->value_type)
+        move_value((void *)draft->value, value, draft->value_type->size);
+    return draft;
+}
+
+/*
+ * For the constructors that are called for each item, of at most one input and one value: declares
+ * `T *draft`, which lies where the description will. Fill it in, and return SEAL(draft).
+ */
+#define DRAFT_IN_PLACE(T, draft, input_count, value_type)                                          \
+    size_t draft##_total = desc_total(sizeof(T), input_count, value_type);                         \
+    _Static_assert(sizeof(T) <= SPARE_DRAFT, "it fits the spare");                                 \
+    T *draft = draft_room(&draft##_total)
+#define SEAL(draft) desc_seal((weir_desc *)draft, sizeof *draft, draft##_total)
 
 /* A description that fails with `error`, which is consumed. */
 weir_desc *weir__desc_faulty(const weir_type *type, weir_error *error);
@@ -80,7 +154,11 @@ static inline void *desc_ref(const void *description) {
 
 static inline void desc_unref(void *description) {
     weir_desc *desc = description;
-    if (desc && count_down(&desc->refs))
+    if (!desc || !count_down(&desc->refs))
+        return;
+    if ((desc->traits & INERT) && !desc->input_count)
+        weir__free(desc, desc->size);
+    else
         weir__desc_free(desc);
 }
 

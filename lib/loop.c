@@ -9,6 +9,7 @@
 
 enum {
     MAX_STRIDE = 32,
+    LINGER_PAUSES = 128,
     POLL_EVERY = 500000,  /* how stale a busy loop's view of its descriptors may get */
     SHUFFLE_WINDOW = 8,   /* a shuffling loop picks among this many of the first in the queue */
     DEPTH_ANY_STACK = 32, /* nesting that is allowed without measuring the stack */
@@ -113,6 +114,17 @@ static void tick(weir_loop *loop) {
 
 static bool has_mail(const void *loop) {
     return inbox_has_mail(&((const weir_loop *)loop)->inbox);
+}
+
+bool weir__loop_linger(weir_loop *loop, bool (*has_work)(const void *), const void *subject) {
+    for (int i = 0;
+         i < LINGER_PAUSES && loop->parker.spin && list_empty(&loop->queue) && !has_mail(loop);
+         i++) {
+        if (has_work(subject))
+            return true;
+        spin_pause();
+    }
+    return false;
 }
 
 static void sleep_in_poller(void *loop, weir_duration limit) {

@@ -59,6 +59,12 @@ void weir__loop_run(weir_loop *loop, const bool *done);
 /* Give one node its turn, or wait until there may be one. */
 void weir__loop_advance(weir_loop *loop);
 
+/*
+ * If the loop has nothing else to do, and would spin anyway, spin here for a moment until another
+ * thread makes `has_work` true: that spares the other thread a wake-up. @return Whether it did.
+ */
+bool weir__loop_linger(weir_loop *loop, bool (*has_work)(const void *), const void *subject);
+
 /* Queue the nodes that other threads have woken. */
 void weir__loop_read_inbox(weir_loop *loop);
 

@@ -81,21 +81,7 @@ void weir_node_fail(weir_node *node, weir_error *error) {
 }
 
 bool weir_begin(weir_node *owner, weir_waiter *waiter, const weir_task *task, void *out) {
-    weir_link *link = &waiter->link;
-    waiter->out = out;
-    waiter->error = NULL;
-    waiter->lender = NULL;
-    weir_node *node = node_new(owner, link, &task->desc, &waiter->error);
-    if (unlikely(!node)) {
-        link_release(link);
-        return true;
-    }
-    node->run = node->kind->step;
-    link->starting = true;
-    node->kind->start(node);
-    link->starting = false;
-    link_catch_up(link);
-    return !link->child;
+    return task_begin(owner, waiter, task, out);
 }
 
 bool weir_begin_made(weir_node *owner, weir_waiter *waiter, weir_task *task, const weir_type *type,

@@ -26,13 +26,12 @@ static ALWAYS_INLINE weir_node *node_new(weir_node *owner, weir_link *link, cons
         !(desc = weir__node_admit(owner, desc, error)))
         return NULL;
     const weir_kind *kind = desc->kind;
-    weir_node *node = weir__alloc(weir_aligned(kind->size) + desc->scratch);
+    weir_node *node = weir__alloc(desc->node_size);
     if (unlikely(!node)) {
         *error = weir__bare(WEIR_ENOMEM);
         return NULL;
     }
-    if (kind->size > sizeof *node)
-        memset(node + 1, 0, kind->size - sizeof *node);
+    clear_aligned((char *)node + (sizeof *node & ~(size_t)15), (char *)node + kind->size);
     *node = (weir_node){.kind = kind,
                         .desc = desc,
                         .loop = owner->loop,
@@ -61,7 +60,7 @@ static ALWAYS_INLINE void node_free(weir_node *node) {
     if ((*link->prev = link->next))
         link->next->prev = link->prev;
     link->child = NULL;
-    weir__free(node, weir_aligned(kind->size) + node->desc->scratch);
+    weir__free(node, node->desc->node_size);
     link_release(link);
 }
 
@@ -92,6 +91,26 @@ static inline void link_catch_up(const weir_link *link) {
         node_dismiss(link->child);
     else
         weir_node_cancel(link->child);
+}
+
+/* weir_begin, for the callers that do little else. */
+static ALWAYS_INLINE bool task_begin(weir_node *owner, weir_waiter *waiter, const weir_task *task,
+                                     void *out) {
+    weir_link *link = &waiter->link;
+    waiter->out = out;
+    waiter->error = NULL;
+    waiter->lender = NULL;
+    weir_node *node = node_new(owner, link, &task->desc, &waiter->error);
+    if (unlikely(!node)) {
+        link_release(link);
+        return true;
+    }
+    node->run = node->kind->step;
+    link->starting = true;
+    node->kind->start(node);
+    link->starting = false;
+    link_catch_up(link);
+    return !link->child;
 }
 
 /* End a task as its child did, which wrote to the same `out`. The value can still be given back. */

@@ -101,6 +101,8 @@ lib_sources += \
 	lib/task/retry.c \
 	lib/task/sequence.c \
 	lib/task/timeout.c \
+	lib/task/wait.c \
+	lib/task/wait.h \
 	lib/task/wrap.h \
 	lib/thread.c \
 	lib/thread.h \

@@ -1,6 +1,11 @@
 /*
- * Entries lie in one array in order of arrival, so the keys that come early, and often, share cache
- * lines. An index of slots, open-addressed with linear probing and at most half full, points at them.
+ * A large table is as fast as it is small. Entries lie in one array in order of arrival, so the keys
+ * that come early, and often, share cache lines. An index of 32-bit slots, open-addressed with linear
+ * probing and at most half full, points at them. A slot has its entry's number, plus one, in the bits
+ * that a position needs, and more of the hash in the rest; 0 is free.
+ *
+ * An entry has only a sketch of a weir_bytes key, which for a short key is all there is to it. The
+ * keys themselves lie in an array of their own.
  */
 #include <weir/bytes.h>
 #include <weir/table.h>
@@ -11,17 +16,22 @@
 
 #define MAX_ENTRIES ((size_t)1 << 31)
 
-struct slot {
-    uint32_t hash;
-    uint32_t entry; /* its number plus one; 0 marks a free slot */
+enum {
+    SKETCHED_WHOLE = 12
 };
 
-/* One allocation: this, then 2 * capacity slots, then the entries, each a key and a value. */
+struct sketch {
+    uint64_t ends, middle_and_size;
+};
+
+/* One allocation: this, 2 * capacity slots, the entries, and the keys if they are weir_bytes. */
 struct weir_table_store {
-    size_t capacity, mask;
+    size_t capacity, size;
     size_t value_at, stride;
+    uint32_t mask;
     char *entries;
-    _Alignas(WEIR_MAX_ALIGN) struct slot slots[];
+    weir_bytes *keys;
+    _Alignas(WEIR_MAX_ALIGN) uint32_t slots[];
 };
 
 /* The commonest keys are hashed and compared inline. */
@@ -31,76 +41,130 @@ enum key_shape {
     OTHER_KEY
 };
 
+/* A key that is being looked for. */
+struct query {
+    const weir_type *type;
+    enum key_shape shape;
+    const void *key;
+    struct sketch sketch;
+    uint32_t hash;
+};
+
 static enum key_shape shape_of(const weir_type *type) {
     if (type == &weir_bytes_type)
         return BYTES_KEY;
-    return type == &weir_u64_type || type == &weir_i64_type ? WORD_KEY : OTHER_KEY;
+    return type == &weir_u64_type || type == &weir_i64_type || type == &weir_ptr_type ? WORD_KEY
+                                                                                      : OTHER_KEY;
 }
 
-static ALWAYS_INLINE uint32_t hash_key(const weir_type *type, enum key_shape shape,
-                                       const void *key) {
-    if (shape == BYTES_KEY)
-        return (uint32_t)hash_bytes(((const weir_bytes *)key)->data,
-                                    ((const weir_bytes *)key)->size);
-    if (shape == WORD_KEY)
-        return (uint32_t)hash_bytes(key, sizeof(uint64_t));
-    if (!type->hash)
-        return (uint32_t)hash_bytes(key, type->size);
-    uint64_t theirs = type->hash(key); /* its low bits may be poor */
-    return (uint32_t)hash_bytes(&theirs, sizeof theirs);
+static ALWAYS_INLINE uint64_t four_at(const unsigned char *bytes) {
+    uint32_t four;
+    memcpy(&four, bytes, sizeof four);
+    return four;
 }
 
-static ALWAYS_INLINE bool same_key(const weir_type *type, enum key_shape shape, const void *a,
-                                   const void *b) {
+/* Three overlapping pieces. The length is unpredictable, so nothing branches on it. */
+static ALWAYS_INLINE struct sketch sketch_of(const weir_bytes *key) {
+    static const unsigned char zeros[4];
+    const unsigned char *data = (const unsigned char *)key->data;
+    size_t size = key->size;
+    if (unlikely(size == 0))
+        return (struct sketch){0};
+    uint64_t few = data[0] | (unsigned)data[size / 2] << 8 | (unsigned)data[size - 1] << 16;
+    uintptr_t has_four = -(uintptr_t)(size >= 4);
+    const unsigned char *from = (const unsigned char *[]){zeros, data}[size >= 4];
+    size_t last = (size - 4) & has_four;
+    return (struct sketch){four_at(from) | four_at(from + last) << 32,
+                           four_at(from + last / 2) | (few & ~has_four) |
+                               (uint64_t)min_size(size, UINT32_MAX) << 32};
+}
+
+static NOINLINE uint32_t hash_any(const void *data, size_t size) {
+    return (uint32_t)hash_bytes(data, size);
+}
+
+static ALWAYS_INLINE struct query query_for(const weir_type *type, enum key_shape shape,
+                                            const void *key) {
+    struct query query = {type, shape, .key = key};
+    const weir_bytes *bytes = key;
     if (shape == BYTES_KEY) {
-        const weir_bytes *left = a, *right = b;
-        return left->size == right->size &&
-               (left->size == 0 || memcmp(left->data, right->data, left->size) == 0);
+        query.sketch = sketch_of(bytes);
+        query.hash = likely(bytes->size <= SKETCHED_WHOLE)
+                         ? hash_pair(query.sketch.ends, query.sketch.middle_and_size)
+                         : hash_any(bytes->data, bytes->size);
+    } else if (shape == WORD_KEY || type->hash) {
+        uint64_t word = shape == WORD_KEY ? 0 : type->hash(key); /* whose low bits may be poor */
+        if (shape == WORD_KEY)
+            memcpy(&word, key, sizeof word);
+        query.hash = hash_pair(word, 0);
+    } else {
+        query.hash = hash_any(key, type->size);
     }
-    if (shape == WORD_KEY)
-        return memcmp(a, b, sizeof(uint64_t)) == 0;
-    return type->equal ? type->equal(a, b) : memcmp(a, b, type->size) == 0;
+    return query;
 }
 
 static char *entry_at(const struct weir_table_store *store, size_t index) {
     return store->entries + index * store->stride;
 }
 
-/* The slot of `key`, or the free one where it belongs. */
-static ALWAYS_INLINE struct slot *probe(const weir_table *table, enum key_shape shape,
-                                        const void *key, uint32_t *hash) {
-    struct weir_table_store *store = table->store;
-    uint32_t wanted = *hash = hash_key(table->key_type, shape, key);
-    for (size_t at = wanted;; at++) {
-        struct slot *slot = &store->slots[at & store->mask];
-        if (!slot->entry || (slot->hash == wanted && same_key(table->key_type, shape, key,
-                                                              entry_at(store, slot->entry - 1))))
+static void *key_at(const struct weir_table_store *store, size_t index) {
+    return store->keys ? (void *)&store->keys[index] : entry_at(store, index);
+}
+
+static ALWAYS_INLINE bool matches(const struct query *query, const struct weir_table_store *store,
+                                  size_t index) {
+    const void *entry = entry_at(store, index);
+    if (query->shape == BYTES_KEY) {
+        const struct sketch *sketch = entry;
+        return sketch->ends == query->sketch.ends &&
+               sketch->middle_and_size == query->sketch.middle_and_size &&
+               (likely(sketch->middle_and_size >> 32 <= SKETCHED_WHOLE) ||
+                weir_bytes_compare(query->key, &store->keys[index]) == 0);
+    }
+    if (query->shape == WORD_KEY)
+        return memcmp(query->key, entry, sizeof(uint64_t)) == 0;
+    return query->type->equal ? query->type->equal(query->key, entry)
+                              : memcmp(query->key, entry, query->type->size) == 0;
+}
+
+/* The slot of the key, or the free one where it belongs. */
+static ALWAYS_INLINE uint32_t *probe(struct weir_table_store *store, const struct query *query) {
+    for (uint32_t at = query->hash, mask = store->mask;; at++) {
+        uint32_t *slot = &store->slots[at & mask];
+        if (!*slot || ((*slot ^ query->hash) <= mask && matches(query, store, (*slot & mask) - 1)))
             return slot;
     }
 }
 
-static ALWAYS_INLINE struct slot *find(const weir_table *table, const void *key, uint32_t *hash) {
-    switch (shape_of(table->key_type)) {
-    case BYTES_KEY:
-        return probe(table, BYTES_KEY, key, hash);
-    case WORD_KEY:
-        return probe(table, WORD_KEY, key, hash);
-    default:
-        return probe(table, OTHER_KEY, key, hash);
-    }
+static ALWAYS_INLINE uint32_t *find_as(const weir_table *table, enum key_shape shape,
+                                       const void *key) {
+    struct query query = query_for(table->key_type, shape, key);
+    return probe(table->store, &query);
 }
 
-static struct slot *find_rarely(const weir_table *table, const void *key, uint32_t *hash) {
-    return find(table, key, hash);
+static NOINLINE uint32_t *find_any(const weir_table *table, const void *key) {
+    return find_as(table, shape_of(table->key_type), key);
 }
 
-static size_t store_size(size_t capacity, size_t stride) {
-    return sizeof(struct weir_table_store) + capacity * (2 * sizeof(struct slot) + stride);
+static NOINLINE struct query query_of_entry(const weir_table *table, size_t index) {
+    return query_for(table->key_type, shape_of(table->key_type), key_at(table->store, index));
+}
+
+/* Give entry `index`, whose key is in no other, a slot. */
+static void add_to_index(const weir_table *table, size_t index) {
+    struct weir_table_store *store = table->store;
+    struct query query = query_of_entry(table, index);
+    uint32_t at = query.hash;
+    while (store->slots[at & store->mask])
+        at++;
+    store->slots[at & store->mask] = (query.hash & ~store->mask) | (uint32_t)(index + 1);
+    if (store->keys)
+        memcpy(entry_at(store, index), &query.sketch, sizeof query.sketch);
 }
 
 static void store_free(struct weir_table_store *store) {
     if (store)
-        weir__free(store, store_size(store->capacity, store->stride));
+        weir__free(store, store->size);
 }
 
 static size_t round_up(size_t size, size_t align) {
@@ -118,6 +182,29 @@ static int check_types(const weir_table *table) {
     return 0;
 }
 
+static struct weir_table_store *store_new(const weir_table *table, size_t capacity) {
+    bool sketches = shape_of(table->key_type) == BYTES_KEY;
+    size_t align = max_size(8, max_size(table->key_type->align, table->value_type->align));
+    size_t value_at = round_up(sketches ? sizeof(struct sketch) : table->key_type->size, align);
+    size_t stride = round_up(value_at + table->value_type->size, align);
+    size_t size = sizeof(struct weir_table_store) +
+                  capacity * (2 * sizeof(uint32_t) + stride + (sketches ? sizeof(weir_bytes) : 0));
+    struct weir_table_store *store = weir__alloc(size);
+    if (!store)
+        return NULL;
+    char *entries = (char *)(store->slots + 2 * capacity);
+    *store =
+        (struct weir_table_store){capacity,
+                                  size,
+                                  value_at,
+                                  stride,
+                                  (uint32_t)(2 * capacity - 1),
+                                  entries,
+                                  sketches ? (weir_bytes *)(entries + capacity * stride) : NULL};
+    memset(store->slots, 0, 2 * capacity * sizeof(uint32_t));
+    return store;
+}
+
 static int grow(weir_table *table) {
     struct weir_table_store *old = table->store;
     int result = check_types(table);
@@ -126,29 +213,18 @@ static int grow(weir_table *table) {
     if (table->count == MAX_ENTRIES)
         return weir_fail(WEIR_ELIMIT, "weir_table: more than %zu entries", MAX_ENTRIES);
     weir__hash_prepare();
-
-    size_t align = max_size(8, max_size(table->key_type->align, table->value_type->align));
-    size_t value_at = round_up(table->key_type->size, align);
-    size_t stride = round_up(value_at + table->value_type->size, align);
-    size_t capacity = old ? 2 * old->capacity : 4;
-    struct weir_table_store *store = weir__alloc(store_size(capacity, stride));
+    struct weir_table_store *store = store_new(table, old ? 2 * old->capacity : 4);
     if (!store)
         return weir__no_memory();
-    *store = (struct weir_table_store){capacity, 2 * capacity - 1, value_at, stride,
-                                       (char *)(store->slots + 2 * capacity)};
-    memset(store->slots, 0, 2 * capacity * sizeof(struct slot));
-    for (size_t i = 0; old && i <= old->mask; i++) {
-        size_t at = old->slots[i].hash;
-        if (!old->slots[i].entry)
-            continue;
-        while (store->slots[at & store->mask].entry)
-            at++;
-        store->slots[at & store->mask] = old->slots[i];
-    }
-    if (old)
-        memcpy(store->entries, old->entries, table->count * stride);
-    store_free(old);
     table->store = store;
+    if (!old)
+        return 0;
+    memcpy(store->entries, old->entries, table->count * store->stride);
+    if (store->keys)
+        memcpy(store->keys, old->keys, table->count * sizeof *store->keys);
+    store_free(old);
+    for (size_t i = 0; i < table->count; i++)
+        add_to_index(table, i);
     return 0;
 }
 
@@ -166,24 +242,24 @@ static NOINLINE void *add(weir_table *table, const void *key) {
     }
     if ((!table->store || table->count == table->store->capacity) && grow(table) < 0)
         return NULL;
-    uint32_t hash;
-    struct slot *slot = find_rarely(table, key, &hash);
-    char *entry = entry_at(table->store, table->count);
-    int result = keep_key(table->key_type, entry, key);
+    int result = keep_key(table->key_type, key_at(table->store, table->count), key);
     if (result < 0) {
         weir_throw(weir_catch(result));
         return NULL;
     }
-    *slot = (struct slot){hash, (uint32_t)++table->count};
-    return memset(entry + table->store->value_at, 0, table->value_type->size);
+    add_to_index(table, table->count++);
+    return memset(weir_table_value(table, table->count - 1), 0, table->value_type->size);
 }
 
 static ALWAYS_INLINE void *get(const weir_table *table, const void *key) {
     if (unlikely(!table || !key || !table->store))
         return NULL;
-    uint32_t hash;
-    size_t entry = find(table, key, &hash)->entry;
-    return entry ? entry_at(table->store, entry - 1) + table->store->value_at : NULL;
+    const struct weir_table_store *store = table->store;
+    enum key_shape shape = shape_of(table->key_type);
+    uint32_t slot = *(shape == BYTES_KEY  ? find_as(table, BYTES_KEY, key)
+                      : shape == WORD_KEY ? find_as(table, WORD_KEY, key)
+                                          : find_any(table, key));
+    return slot ? entry_at(store, (slot & store->mask) - 1) + store->value_at : NULL;
 }
 
 void *weir_table_get(const weir_table *table, const void *key) {
@@ -196,58 +272,62 @@ void *weir_table_put(weir_table *table, const void *key) {
 }
 
 /* Pull later slots of the same run back over the gap, so that no probe stops short of them. */
-static void free_slot(struct weir_table_store *store, size_t gap) {
-    size_t mask = store->mask;
-    for (size_t at = (gap + 1) & mask; store->slots[at].entry; at = (at + 1) & mask) {
-        if (((at - store->slots[at].hash) & mask) >= ((at - gap) & mask)) {
-            store->slots[gap] = store->slots[at];
+static void free_slot(const weir_table *table, uint32_t gap) {
+    uint32_t *slots = table->store->slots, mask = table->store->mask;
+    for (uint32_t at = (gap + 1) & mask; slots[at]; at = (at + 1) & mask) {
+        uint32_t home = query_of_entry(table, (slots[at] & mask) - 1).hash;
+        if (((at - home) & mask) >= ((at - gap) & mask)) {
+            slots[gap] = slots[at];
             gap = at;
         }
     }
-    store->slots[gap].entry = 0;
+    slots[gap] = 0;
 }
 
-static void drop_entry(const weir_table *table, char *entry) {
-    type_drop(table->key_type, entry, 1);
-    type_drop(table->value_type, entry + table->store->value_at, 1);
+static void drop_entry(const weir_table *table, size_t index) {
+    type_drop(table->key_type, key_at(table->store, index), 1);
+    type_drop(table->value_type, weir_table_value(table, index), 1);
+}
+
+static void move_last_entry(const weir_table *table, uint32_t to) {
+    struct weir_table_store *store = table->store;
+    size_t last = table->count - 1;
+    uint32_t at = query_of_entry(table, last).hash;
+    while ((store->slots[at & store->mask] & store->mask) != last + 1)
+        at++;
+    store->slots[at & store->mask] -= (uint32_t)last - to;
+    memcpy(entry_at(store, to), entry_at(store, last), store->stride);
+    if (store->keys)
+        store->keys[to] = store->keys[last];
 }
 
 bool weir_table_remove(weir_table *table, const void *key) {
-    if (!table || !key || !table->store)
+    const uint32_t *slot = table && key && table->store ? find_any(table, key) : NULL;
+    if (!slot || !*slot)
         return false;
-    struct weir_table_store *store = table->store;
-    uint32_t hash;
-    struct slot *slot = find_rarely(table, key, &hash);
-    uint32_t number = slot->entry;
-    if (!number)
-        return false;
-    free_slot(store, (size_t)(slot - store->slots));
-    char *entry = entry_at(store, number - 1), *last = entry_at(store, --table->count);
-    drop_entry(table, entry);
-    if (entry != last) {
-        size_t at = hash_key(table->key_type, shape_of(table->key_type), last);
-        while (store->slots[at & store->mask].entry != table->count + 1)
-            at++;
-        store->slots[at & store->mask].entry = number;
-        memcpy(entry, last, store->stride);
-    }
+    uint32_t index = (*slot & table->store->mask) - 1;
+    free_slot(table, (uint32_t)(slot - table->store->slots));
+    drop_entry(table, index);
+    if (index != table->count - 1)
+        move_last_entry(table, index);
+    table->count--;
     return true;
 }
 
 const void *weir_table_key(const weir_table *table, size_t index) {
-    return table && index < table->count ? entry_at(table->store, index) : NULL;
+    return table && index < table->count ? key_at(table->store, index) : NULL;
 }
 
 void *weir_table_value(const weir_table *table, size_t index) {
-    char *entry = (char *)weir_table_key(table, index);
-    return entry ? entry + table->store->value_at : NULL;
+    return table && index < table->count ? entry_at(table->store, index) + table->store->value_at
+                                         : NULL;
 }
 
 void weir_table_drop(weir_table *table) {
     if (!table)
         return;
     for (size_t i = 0; i < table->count; i++)
-        drop_entry(table, entry_at(table->store, i));
+        drop_entry(table, i);
     store_free(table->store);
     *table = (weir_table)WEIR_TABLE(table->key_type, table->value_type);
 }

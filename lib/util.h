@@ -51,6 +51,14 @@ static inline size_t fit_count(size_t size, size_t bytes, size_t most) {
     return size * most <= bytes ? most : max_size(1, bytes / size);
 }
 
+/* Zero whole blocks of 16 bytes. For the few that a node has, calling memset would cost more. */
+static ALWAYS_INLINE void clear_aligned(char *from, const char *to) {
+    for (; from < to; from += 16) {
+        memset(from, 0, 16);
+        __asm__("" : "+r"(from)); /* or the compiler would make the call after all */
+    }
+}
+
 /* memcpy, with no call for the commonest size of one value. */
 static inline void move_value(void *to, const void *from, size_t size) {
     if (likely(size == 8))

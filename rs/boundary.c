@@ -13,6 +13,7 @@
 
 enum {
     BULKY_CAPACITY = 8,
+    CHUNK_GAP = 128,
     LOOK_AGAIN_AFTER = 500000
 };
 
@@ -27,6 +28,7 @@ struct boundary {
     weir_waiter pump;
     weir_timer timer;
     size_t at;           /* the chunk being read */
+    size_t before;       /* how many items were published before that */
     size_t taken, known; /* how many of its items are gone, and are known to be there */
     bool sealed;         /* it has come off the ring */
     bool streaming;      /* whole chunks are coming */
@@ -36,20 +38,29 @@ struct boundary {
     struct pipe pipe;
 };
 
-static struct chunk *chunk_at(const struct boundary *boundary, size_t index) {
-    size_t size = DESC_OF(&boundary->node, struct boundary_flow)->chunk_size;
-    return (struct chunk *)((char *)weir_scratch(&boundary->node) + index * size);
+static char *chunk_at(const struct boundary *boundary, size_t index) {
+    return (char *)weir_scratch(&boundary->node) +
+           index * DESC_OF(&boundary->node, struct boundary_flow)->chunk_size;
+}
+
+/* How many items the chunk being read has by now. */
+static size_t count_filled(const struct boundary *boundary) {
+    return min_size(load_acquire(&boundary->pipe.published) - boundary->before,
+                    boundary->pipe.chunk_items);
+}
+
+static void turn_to_next_chunk(struct boundary *boundary) {
+    boundary->at = boundary->at + 1 == boundary->pipe.chunk_count ? 0 : boundary->at + 1;
+    boundary->before += boundary->known;
+    boundary->taken = boundary->known = 0;
+    boundary->sealed = false;
 }
 
 /* The producer is woken when half the chunks are free, so that it wakes to a worthwhile job. */
 static void recycle(struct boundary *boundary) {
     struct pipe *pipe = &boundary->pipe;
-    struct chunk *chunk = chunk_at(boundary, boundary->at);
-    store_relaxed(&chunk->filled, 0);
-    boundary->at = (boundary->at + 1) % pipe->chunk_count;
-    boundary->taken = boundary->known = 0;
-    boundary->sealed = false;
-    ring_put_spsc(&pipe->spare, chunk);
+    ring_put_spsc(&pipe->spare, chunk_at(boundary, boundary->at));
+    turn_to_next_chunk(boundary);
     full_fence();
     if (bell_wants(&pipe->producer, ROOM_MADE) && 2 * ring_count(&pipe->spare) >= pipe->chunk_count)
         bell_ring(&pipe->producer, ROOM_MADE);
@@ -63,13 +74,19 @@ static bool look(struct boundary *boundary, bool into_unfinished) {
             recycle(boundary);
         if (!ring_get_spsc(&pipe->sealed)) {
             if (into_unfinished)
-                boundary->known = load_acquire(&chunk_at(boundary, boundary->at)->filled);
+                boundary->known = count_filled(boundary);
             return boundary->taken < boundary->known;
         }
         boundary->sealed = boundary->streaming = true;
         boundary->known = pipe->chunk_items;
+        prefetch_chunk(chunk_at(boundary, boundary->at),
+                       pipe->chunk_items * boundary->node.desc->type->size, false);
     }
     return true;
+}
+
+static bool has_sealed_chunk(const void *pipe) {
+    return ring_count(&((const struct pipe *)pipe)->sealed) > 0;
 }
 
 static void look_or_wait(struct boundary *boundary) {
@@ -79,6 +96,9 @@ static void look_or_wait(struct boundary *boundary) {
     if (look(boundary, boundary->pump_ended) || boundary->pump_ended)
         return;
     bool streaming = boundary->streaming;
+    if (streaming && weir__loop_linger(boundary->node.loop, has_sealed_chunk, pipe) &&
+        look(boundary, false))
+        return;
     bell_arm(&pipe->consumer, &boundary->node,
              streaming ? CHUNK_SEALED : CHUNK_SEALED | ITEM_ADDED);
     full_fence();
@@ -106,7 +126,7 @@ static weir_state boundary_pull(weir_node *node) {
     struct boundary *boundary = (struct boundary *)node;
     const weir_type *type = node->desc->type;
     while (node->demand && boundary->taken < boundary->known) {
-        char *items = chunk_at(boundary, boundary->at)->items + boundary->taken * type->size;
+        char *items = chunk_at(boundary, boundary->at) + boundary->taken * type->size;
         size_t n = min_size(node->demand, boundary->known - boundary->taken);
         boundary->taken += n;
         bool wanted = weir_deliver(node, items, n);
@@ -154,10 +174,8 @@ static void boundary_start(weir_node *node) {
     pipe->chunk_count = flow->chunk_count;
     ring_init(&pipe->sealed, pipe->sealed_slots, PIPE_SLOTS);
     ring_init(&pipe->spare, pipe->spare_slots, PIPE_SLOTS);
-    for (size_t i = 0; i < pipe->chunk_count; i++) {
-        chunk_at(boundary, i)->filled = 0;
+    for (size_t i = 0; i < pipe->chunk_count; i++)
         ring_put_spsc(&pipe->spare, chunk_at(boundary, i));
-    }
     bell_arm(&pipe->consumer, node, CHUNK_SEALED | ITEM_ADDED);
     weir_task *pump = weir_on(flow->loop, weir__pump(desc_ref(desc_input(node->desc, 0)), pipe));
     boundary->pump.on_end = on_pump_end;
@@ -174,16 +192,13 @@ static void boundary_close(weir_node *node) {
     bell_ring(&boundary->pipe.producer, ABANDONED);
 }
 
-/* A chunk that is not in use has no items. */
 static void boundary_destroy(weir_node *node) {
     struct boundary *boundary = (struct boundary *)node;
     const weir_type *type = node->desc->type;
-    for (size_t i = 0; i < boundary->pipe.chunk_count; i++) {
-        struct chunk *chunk = chunk_at(boundary, i);
-        size_t gone = i == boundary->at ? boundary->taken : 0;
-        if (chunk->filled > gone)
-            type_drop(type, chunk->items + gone * type->size, chunk->filled - gone);
-    }
+    for (; (boundary->known = count_filled(boundary)); turn_to_next_chunk(boundary))
+        if (boundary->known > boundary->taken)
+            type_drop(type, chunk_at(boundary, boundary->at) + boundary->taken * type->size,
+                      boundary->known - boundary->taken);
 }
 
 static const weir_kind boundary_kind = {.size = sizeof(struct boundary),
@@ -202,11 +217,10 @@ weir_flow *weir_flow_on_bounded(weir_loop *loop, weir_flow *in, size_t capacity)
                                   .loop = loop};
     weir_need(&draft.desc, loop, "a loop");
     weir_need(&draft.desc, capacity >= 1 && capacity <= MAX_CAPACITY, "a capacity from 1 to 2^24");
-    if (!draft.desc.fault) {
+    if (!draft.desc.lacks) {
         draft.chunk_count = min_size(capacity, MOST_CHUNKS);
         draft.chunk_items = capacity / draft.chunk_count;
-        draft.chunk_size =
-            weir_aligned(2 * sizeof(struct chunk) + draft.chunk_items * draft.desc.type->size);
+        draft.chunk_size = weir_aligned(CHUNK_GAP + draft.chunk_items * draft.desc.type->size);
         draft.desc.scratch = draft.chunk_count * draft.chunk_size;
     }
     return weir_flow_new(&draft.desc, sizeof draft);

@@ -12,12 +12,6 @@ enum {
 /* ck computes offsets into a ring in 32 bits. */
 #define MAX_RING_BYTES ((size_t)1 << 31)
 
-/* Its scratch is the item. */
-struct sender {
-    struct port_wait wait;
-    bool admitted;
-};
-
 static weir_channel *channel_of(const weir_desc *receive) {
     return (weir_channel *)receive;
 }
@@ -29,11 +23,11 @@ static COLD weir_error *closed_error(const weir_channel *channel, bool receiving
 }
 
 /* Under the lock: move a value in, if it fits, and add those to be woken to `*served`. */
-static ALWAYS_INLINE bool put(weir_channel *channel, const void *value, struct port_wait **served) {
-    struct port_wait *taker = port_next_taker(&channel->port);
+static ALWAYS_INLINE bool put(weir_channel *channel, const void *value, struct wait **served) {
+    struct wait *taker = port_next_taker(&channel->port);
     if (unlikely(taker)) {
-        port_lend(&channel->port, &taker->node);
-        move_value(weir_out(&taker->node), value, channel->item_size);
+        port_lend(&channel->port, taker);
+        move_value(taker->waiter->out, value, channel->item_size);
         taker->next_served = *served;
         *served = taker;
         return true;
@@ -47,22 +41,22 @@ static ALWAYS_INLINE bool put(weir_channel *channel, const void *value, struct p
     return true;
 }
 
-static ALWAYS_INLINE void unlock_and_wake(weir_channel *channel, struct port_wait *served) {
+static ALWAYS_INLINE void unlock_and_wake(weir_channel *channel, struct wait *served) {
     drop_lock(&channel->port.lock);
     if (unlikely(served))
         weir__port_wake_all(served);
 }
 
 static void admit_and_unlock(weir_channel *channel) {
-    struct port_wait *served = NULL;
+    struct wait *served = NULL;
     while (!list_empty(&channel->senders)) {
-        struct sender *sender = WEIR_CONTAINER(channel->senders.next, struct sender, wait.place);
-        if (!put(channel, weir_scratch(&sender->wait.node), &served))
+        struct wait *sender = wait_at(channel->senders.next);
+        if (!put(channel, sender->scratch, &served))
             break;
-        list_remove(&sender->wait.place);
-        sender->admitted = true;
-        sender->wait.next_served = served;
-        served = &sender->wait;
+        list_remove(&sender->place);
+        sender->scratch = NULL; /* which tells it that its item has gone */
+        sender->next_served = served;
+        served = sender;
     }
     store_relaxed(&channel->senders_wait, !list_empty(&channel->senders));
     unlock_and_wake(channel, served);
@@ -75,7 +69,7 @@ void weir__channel_admit(weir_channel *channel) {
 
 /* 0, having moved the value in; WEIR_EFULL, still holding the lock; or WEIR_ECLOSED. */
 static ALWAYS_INLINE int lock_and_put(weir_channel *channel, const void *value) {
-    struct port_wait *served = NULL;
+    struct wait *served = NULL;
     take_lock(&channel->port.lock);
     bool closed = channel->closed;
     if (unlikely(!closed && (!list_empty(&channel->senders) || !put(channel, value, &served))))
@@ -126,48 +120,43 @@ int weir_channel_send_blocking(weir_channel *channel, const void *item) {
     return weir__run(NULL, weir_channel_send(channel, item), NULL, 0, "weir_channel_send_blocking");
 }
 
-static void send_step(weir_node *node) {
-    struct sender *sender = (struct sender *)node;
-    if (sender->admitted) {
-        weir_end(node, NULL);
-        return;
-    }
-    type_drop(node->desc->value_type, weir_scratch(node), 1);
-    weir_end(node, sender->wait.withdrawn ? CANCELLED : closed_error(NULL, false));
+static weir_error *send_finish(const weir_desc *desc, struct wait *wait) {
+    if (!wait->scratch)
+        return NULL;
+    type_drop(desc->value_type, wait->scratch, 1);
+    return wait->withdrawn ? CANCELLED : closed_error(NULL, false);
 }
 
-static void send_start(weir_node *node) {
-    struct sender *sender = (struct sender *)node;
-    weir_channel *channel = channel_of(desc_input(node->desc, 0));
-    int result = type_copy(node->desc->value_type, weir_scratch(node), node->desc->value, 1);
-    if (result < 0) {
-        weir_end(node, weir_catch(result));
-    } else if ((result = lock_and_put(channel, weir_scratch(node))) != WEIR_EFULL) {
-        sender->admitted = result == 0;
-        send_step(node);
-    } else {
-        weir_wakeup_expect(&sender->wait.served, node);
-        list_insert(&channel->senders, &sender->wait.place);
-        store_relaxed(&channel->senders_wait, true);
-        full_fence();
-        admit_and_unlock(channel);
-    }
+static bool send_begin(const weir_desc *desc, struct wait *wait) {
+    weir_channel *channel = channel_of(desc_input(desc, 0));
+    if ((wait->waiter->error =
+             weir__outcome(type_copy(desc->value_type, wait->scratch, desc->value, 1))))
+        return true;
+    int result = lock_and_put(channel, wait->scratch);
+    if (result == WEIR_ECLOSED)
+        wait->waiter->error = send_finish(desc, wait);
+    if (result != WEIR_EFULL)
+        return true;
+    wait_enlist(wait, &channel->senders, &wait->place);
+    store_relaxed(&channel->senders_wait, true);
+    full_fence();
+    admit_and_unlock(channel);
+    return false;
 }
 
-static void send_cancel(weir_node *node) {
-    struct port_wait *wait = (struct port_wait *)node;
-    weir__port_withdraw(port_of(desc_input(node->desc, 0)), wait, &wait->place);
+static void send_cancel(const weir_desc *desc, struct wait *wait) {
+    weir__port_withdraw(port_of(desc_input(desc, 0)), wait, &wait->place);
 }
 
-static const weir_kind send_kind = {
-    .size = sizeof(struct sender), .start = send_start, .step = send_step, .cancel = send_cancel};
+static const struct wait_kind send_kind = {{WAIT_TASK}, send_begin, send_cancel, send_finish};
 
 weir_task *weir_channel_send(weir_channel *channel, const void *item) {
-    weir_task *port = weir__port_take(channel, "weir_channel_send");
+    weir_task *port = port_take(channel, "weir_channel_send");
     const weir_type *type = port->desc.type;
-    weir_desc draft = {DRAFT(send_kind, "weir_channel_send", &weir_void_type), OVER(port),
-                       KEEPING(type, item), .scratch = type->size, .traits = leaf_if_plain(type)};
-    return weir_task_new(&draft, sizeof draft);
+    DRAFT_IN_PLACE(weir_desc, draft, 1, type);
+    *draft = (weir_desc){DRAFT(send_kind.task, "weir_channel_send", &weir_void_type), OVER(port),
+                         KEEPING(type, item), .scratch = type->size, .traits = wait_traits(type)};
+    return SEAL(draft);
 }
 
 /* Under the lock. */
@@ -202,7 +191,7 @@ static bool take_from_ring(weir_channel *channel, void *out) {
 }
 
 /* 0; how it was closed; or WEIR_EEMPTY, with `taker`, if there is one, waiting. */
-static int receive(weir_channel *channel, void *out, weir_node *taker) {
+static int receive(weir_channel *channel, void *out, struct wait *taker) {
     struct port *port = &channel->port;
     take_lock(&port->lock);
     weir_list *returned = pop_returned(channel);
@@ -243,18 +232,18 @@ int weir_channel_receive_blocking(weir_channel *channel, void *out) {
                      "weir_channel_receive_blocking");
 }
 
-static void receive_start(weir_node *node) {
-    int result = receive(channel_of(node->desc), weir_out(node), node);
-    if (result != WEIR_EEMPTY)
-        weir_end(node, result ? closed_error(channel_of(node->desc), true) : NULL);
+static bool receive_begin(const weir_desc *desc, struct wait *wait) {
+    int result = receive(channel_of(desc), wait->waiter->out, wait);
+    if (result == WEIR_ECLOSED)
+        wait->waiter->error = closed_error(channel_of(desc), true);
+    return result != WEIR_EEMPTY;
 }
 
 /* A taker that was neither lent an item nor withdrawn was woken by the close. */
-static void receive_step(weir_node *node) {
-    if (((weir_waiter *)node->parent)->lender || ((struct port_wait *)node)->withdrawn)
-        weir__port_end_wait(node);
-    else
-        weir_end(node, closed_error(channel_of(node->desc), true));
+static weir_error *receive_finish(const weir_desc *desc, struct wait *wait) {
+    if (wait->waiter->lender)
+        return NULL;
+    return wait->withdrawn ? CANCELLED : closed_error(channel_of(desc), true);
 }
 
 static int give_back(const weir_waiter *waiter) {
@@ -275,15 +264,14 @@ static void channel_release(weir_desc *desc) {
     weir_error_unref(channel->failure);
 }
 
-static const weir_kind receive_kind = {.size = sizeof(struct port_wait),
-                                       .start = receive_start,
-                                       .step = receive_step,
-                                       .cancel = weir__port_cancel_taker,
-                                       .release = channel_release,
-                                       .give_back = give_back};
+static const struct wait_kind receive_kind = {
+    {WAIT_TASK, .release = channel_release, .give_back = give_back},
+    receive_begin,
+    weir__port_cancel_taker,
+    receive_finish};
 
 weir_task *weir_channel_receive(weir_channel *channel) {
-    return weir__port_take(channel, "weir_channel_receive");
+    return port_take(channel, "weir_channel_receive");
 }
 
 weir_channel *weir_channel_new(const weir_type *type, size_t capacity) {
@@ -297,7 +285,7 @@ weir_channel *weir_channel_new(const weir_type *type, size_t capacity) {
     }
     size_t slots = (size_t)2 << (63 - __builtin_clzll(capacity)); /* a ring uses all but one */
     weir_channel *channel = (weir_channel *)weir__port_new(
-        &receive_kind, "weir_channel", type, sizeof *channel, (slots + 1) * type->size);
+        &receive_kind.task, "weir_channel", type, sizeof *channel, (slots + 1) * type->size);
     if (!channel)
         return NULL;
     list_init(&channel->senders);
@@ -319,7 +307,7 @@ static void close_with(weir_channel *channel, weir_error *failure) {
     if (!channel->closed)
         channel->failure = weir__error_take(&failure);
     channel->closed = true;
-    struct port_wait *served = weir__port_serve_all(&channel->senders, NULL);
+    struct wait *served = weir__port_serve_all(&channel->senders, NULL);
     served = weir__port_serve_all(&channel->port.takers, served);
     unlock_and_wake(channel, weir__port_serve_all(&channel->flows, served));
     weir_error_unref(failure);

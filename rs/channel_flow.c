@@ -3,7 +3,8 @@
 #include "rs/flow.h"
 
 struct receiver_flow {
-    struct port_wait wait;
+    weir_node node;
+    struct wait wait;
     bool drained;
 };
 
@@ -26,8 +27,8 @@ static void from_step(weir_node *node) {
     bool empty = channel_is_empty(channel);
     self->drained = empty && channel->closed;
     if (empty && !channel->closed) {
-        weir_wakeup_expect(&self->wait.served, node);
-        list_insert(&channel->flows, &self->wait.place);
+        wait_init(&self->wait, node, NULL, NULL);
+        wait_enlist(&self->wait, &channel->flows, &self->wait.place);
     }
     drop_lock(&channel->port.lock);
     if (self->drained && channel->failure)
@@ -53,7 +54,7 @@ static weir_state from_pull(weir_node *node) {
 }
 
 static void from_close(weir_node *node) {
-    struct port_wait *wait = (struct port_wait *)node;
+    struct wait *wait = &((struct receiver_flow *)node)->wait;
     if (wait->served.due)
         weir__port_withdraw(&channel_of(node)->port, wait, &wait->place);
 }
@@ -67,7 +68,7 @@ static const weir_kind from_kind = {.size = sizeof(struct receiver_flow),
                                     .close = from_close};
 
 weir_flow *weir_from_channel(weir_channel *channel) {
-    weir_task *port = weir__port_take(channel, "weir_from_channel");
+    weir_task *port = port_take(channel, "weir_from_channel");
     weir_desc draft = {DRAFT(from_kind, "weir_from_channel", port->desc.type), OVER(port),
                        .scratch = slot_size(port->desc.type)};
     return weir_flow_new(&draft, sizeof draft);
@@ -127,7 +128,7 @@ static const weir_kind into_kind = {
     .size = sizeof(struct feeder), .start = into_start, .step = into_step, .destroy = into_destroy};
 
 weir_task *weir_into_channel(weir_flow *in, weir_channel *channel) {
-    const void *inputs[] = {in, weir__port_take(channel, "weir_into_channel")};
+    const void *inputs[] = {in, port_take(channel, "weir_into_channel")};
     weir_desc draft = {DRAFT(into_kind, "weir_into_channel", &weir_void_type),
                        .inputs = (const void *)inputs, .input_count = 2};
     weir_need_inputs_of(&draft, type_of(inputs[1]));

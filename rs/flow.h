@@ -5,6 +5,7 @@
 #include <weir/operator.h>
 
 #include "lib/node.h"
+#include "rs/bell.h"
 
 /* What a stage that only passes items on, or only drops some, can say of itself as its input does. */
 enum {
@@ -15,7 +16,24 @@ enum {
 struct weir_sink {
     weir_fold_fn *fold;
     void *ctx, *acc;
+    struct landing *landing;
 };
+
+/*
+ * What a boundary offers in place of a callback: room for all the items of the request. A source may
+ * make each one there, to be owned by the consumer, and then call landing_publish with the new total.
+ */
+struct landing {
+    char *next;
+    size_t *published;
+    struct bell *bell;
+    uint32_t reason;
+};
+
+static ALWAYS_INLINE void landing_publish(const struct landing *landing, size_t published) {
+    store_release(landing->published, published);
+    bell_ring(landing->bell, landing->reason);
+}
 
 static inline weir_input *consumer_of(const weir_node *node) {
     return (weir_input *)node->parent;

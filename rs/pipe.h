@@ -1,7 +1,7 @@
 /*
  * What the two sides of a boundary share. A fixed set of chunks goes round: full ones down the
  * `sealed` ring, and empty ones, which are the demand, back up the `spare` ring. They keep their
- * order, so the consumer knows which one is being filled, and can read its `filled` count early.
+ * order, so the consumer knows which one is being filled, and `published` tells it how far.
  *
  * The producer fences only when it seals a chunk or ends its turn. Between those, it publishes each
  * item with a plain store, and may miss a consumer that has just begun to wait; so while `producing`
@@ -28,29 +28,37 @@ enum {
     ABANDONED = 8
 };
 
-struct chunk {
-    size_t filled;
-    CACHE_GAP(before_items);
-    _Alignas(WEIR_MAX_ALIGN) char items[];
-};
-
 struct pipe {
     size_t chunk_items, chunk_count;
     bool abandoned;
     weir_error *failure; /* the flow's; read when the pump has ended */
+    CACHE_GAP(before_published);
+    size_t published; /* items so far, modulo the range of size_t */
     CACHE_GAP(before_consumer_bell);
     struct bell consumer;
     CACHE_GAP(before_producer_bell);
     struct bell producer;
     bool producing;
     CACHE_GAP(before_rings);
-    weir__ring sealed, spare;
+    weir__ring sealed;
+    CACHE_GAP(between_rings);
+    weir__ring spare;
     CACHE_GAP(before_sealed_slots);
     weir__ring_slot sealed_slots[PIPE_SLOTS];
     CACHE_GAP(before_spare_slots);
     weir__ring_slot spare_slots[PIPE_SLOTS];
     CACHE_GAP(after_slots);
 };
+
+/* The other core had it last: fetch its lines all at once, rather than as each is reached. */
+static ALWAYS_INLINE void prefetch_chunk(const char *chunk, size_t size, bool to_write) {
+    for (size_t at = 0; at < min_size(size, 4096); at += 64) {
+        if (to_write)
+            prefetch_to_write(chunk + at);
+        else
+            __builtin_prefetch(chunk + at);
+    }
+}
 
 /* The task that runs `flow` into `pipe`. It fails only if the flow's clean-up does. */
 weir_task *weir__pump(weir_flow *flow, struct pipe *pipe);

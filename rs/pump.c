@@ -5,8 +5,10 @@ struct pump {
     struct stage stage;
     struct pipe *pipe;
     const weir_type *type;
-    struct chunk *chunk; /* being filled; NULL if there was no spare one */
-    size_t filled;
+    char *chunk;            /* being filled; NULL if there was no spare one */
+    size_t before;          /* how many items were published before that */
+    struct landing landing; /* in that */
+    struct weir_sink sink;
     weir_pace pace;
 };
 
@@ -14,41 +16,33 @@ static void keep_failure(weir_input *input, weir_error *error) {
     weir__error_merge(&((struct pump *)input->link.owner)->pipe->failure, error);
 }
 
-static ALWAYS_INLINE void publish(struct pump *pump, size_t n) {
-    store_release(&pump->chunk->filled, pump->filled += n);
-    bell_ring(&pump->pipe->consumer, ITEM_ADDED);
+static size_t filled(const struct pump *pump) {
+    return pump->pipe->published - pump->before;
 }
 
 static bool add_items(weir_input *input, const void *items, size_t n) {
     struct pump *pump = WEIR_CONTAINER(input, struct pump, stage.input);
-    int result =
-        type_copy(pump->type, pump->chunk->items + pump->filled * pump->type->size, items, n);
+    int result = type_copy(pump->type, pump->chunk + filled(pump) * pump->type->size, items, n);
     if (unlikely(result < 0)) {
         keep_failure(input, weir_catch(result));
         return false;
     }
-    publish(pump, n);
-    return true;
-}
-
-/* The same for the commonest item, with nothing to save or to call. */
-static bool add_words(weir_input *input, const void *items, size_t n) {
-    struct pump *pump = WEIR_CONTAINER(input, struct pump, stage.input);
-    if (unlikely(n != 1))
-        return add_items(input, items, n);
-    memcpy(pump->chunk->items + pump->filled * sizeof(uint64_t), items, sizeof(uint64_t));
-    publish(pump, 1);
+    landing_publish(&pump->landing, pump->pipe->published + n);
     return true;
 }
 
 static bool find_room(struct pump *pump) {
-    return pump->chunk || (pump->chunk = ring_get_spsc(&pump->pipe->spare));
+    struct pipe *pipe = pump->pipe;
+    if (pump->chunk || !(pump->chunk = ring_get_spsc(&pipe->spare)))
+        return pump->chunk;
+    prefetch_chunk(pump->chunk, pipe->chunk_items * pump->type->size, true);
+    return true;
 }
 
 static void seal(struct pump *pump) {
     ring_put_spsc(&pump->pipe->sealed, pump->chunk);
     pump->chunk = NULL;
-    pump->filled = 0;
+    pump->before = pump->pipe->published;
     full_fence();
     bell_ring(&pump->pipe->consumer, CHUNK_SEALED);
 }
@@ -59,8 +53,9 @@ static void produce(struct pump *pump) {
     weir_pace_begin(&pump->pace);
     while (input->state == WEIR_MORE && !load_relaxed(&pipe->abandoned) && find_room(pump) &&
            weir_pace_next(&pump->pace, &pump->stage.node)) {
-        weir_request(input, min_size(pump->pace.batch, pipe->chunk_items - pump->filled));
-        if (pump->filled == pipe->chunk_items)
+        pump->landing.next = pump->chunk + filled(pump) * pump->type->size;
+        weir_request(input, min_size(pump->pace.batch, pipe->chunk_items - filled(pump)));
+        if (filled(pump) == pipe->chunk_items)
             seal(pump);
     }
 }
@@ -80,7 +75,7 @@ static void pump_step(weir_node *node) {
     if (input->state != WEIR_DONE)
         bell_arm(&pipe->producer, node, starved ? ROOM_MADE | ABANDONED : ABANDONED);
     full_fence();
-    if (pump->filled)
+    if (filled(pump))
         bell_ring(&pipe->consumer, CHUNK_SEALED);
     if (load_relaxed(&pipe->abandoned))
         weir_abandon(input);
@@ -92,11 +87,13 @@ static void pump_step(weir_node *node) {
 
 static void pump_start(weir_node *node) {
     struct pump *pump = (struct pump *)node;
-    const weir_type *type = pump->type = input_type(node);
+    pump->type = input_type(node);
     pump->pipe = node->desc->ctx;
-    pump->stage.input.on_next =
-        type->size == sizeof(uint64_t) && !type->copy ? add_words : add_items;
-    pump->stage.input.on_failure = keep_failure;
+    pump->landing =
+        (struct landing){NULL, &pump->pipe->published, &pump->pipe->consumer, ITEM_ADDED};
+    pump->sink.landing = &pump->landing;
+    pump->stage.input =
+        (weir_input){.on_next = add_items, .on_failure = keep_failure, .sink = &pump->sink};
     weir_open(node, &pump->stage.input, weir_flow_input(node->desc, 0));
     schedule(node);
 }

@@ -124,7 +124,7 @@ int weir_emit_sized(weir_proc *p, const void *item, size_t size) {
     struct offer offer = {.item = item ? item : ap, .branch = &p->node};
     p->has_emitted = true;
     if (ap->node.closing) {
-        weir__proc_pace(p);
+        proc_pace(p);
         return weir_throw(CANCELLED);
     }
     list_insert(&ap->offers, &offer.place);

@@ -58,7 +58,8 @@ static const weir_kind advance_kind = {
     .size = sizeof(weir_node), .start = advance_start, .step = advance_step};
 
 static int advance(weir_cursor *cursor) {
-    weir_task task = {{DRAFT(advance_kind, "weir_next", &weir_void_type), .ctx = cursor}};
+    weir_task task = {{DRAFT(advance_kind, "weir_next", &weir_void_type), .ctx = cursor,
+                       .node_size = weir_aligned(sizeof(weir_node))}};
     return weir_throw(weir__proc_await(cursor->p, &task, cursor));
 }
 
@@ -109,7 +110,7 @@ int weir_next_sized(weir_cursor *cursor, void *out, size_t out_size) {
         return weir_fail(WEIR_ETYPE, "weir_next: out has %zu bytes, but the flow gives %s, of %zu",
                          out_size, held->type->name, held->type->size);
     if (held->count)
-        weir__proc_pace(cursor->p);
+        proc_pace(cursor->p);
     else if ((result = advance(cursor)) < 0)
         return result;
     if (!held->count)

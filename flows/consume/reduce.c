@@ -59,7 +59,7 @@ static void reduce_start(weir_node *node) {
     input->on_next = task->on_next;
     input->standing = true;
     if (task->on_next == fold_items) {
-        reducer->sink = (struct weir_sink){task->fold, task->desc.ctx, weir_scratch(node)};
+        reducer->sink = (struct weir_sink){task->fold, task->desc.ctx, .acc = weir_scratch(node)};
         input->sink = &reducer->sink;
     }
     if (weir_open(node, input, weir_flow_input(node->desc, 0)) != WEIR_WAIT)

@@ -38,6 +38,7 @@ struct batch {
 
 struct accumulator {
     struct accumulator *next;
+    const void *last_user; /* the thread in whose cache it is */
     CACHE_GAP(before_value);
     _Alignas(WEIR_MAX_ALIGN) char value[];
 };
@@ -52,7 +53,8 @@ struct farm {
     weir_error *failure; /* the input's, which comes after all batches */
     bool stopped;        /* a batch has failed, so later ones are of no use */
     weir_pace pace;
-    weir__lock lock; /* for `idle` */
+    weir__lock lock; /* for the rest */
+    size_t accumulators;
     struct accumulator *idle;
 };
 
@@ -64,12 +66,19 @@ static size_t accumulator_size(const weir_desc *desc) {
     return 2 * sizeof(struct accumulator) + desc->type->size;
 }
 
-/* There are only ever as many accumulators as jobs that ran at once. */
+/* This thread's own; or a new one, up to one for each thread; or else another's. */
 static int borrow_accumulator(struct farm *farm, struct accumulator **borrowed) {
     const weir_desc *desc = farm->stage.node.desc;
     take_lock(&farm->lock);
-    if ((*borrowed = farm->idle))
-        farm->idle = farm->idle->next;
+    struct accumulator **place = &farm->idle;
+    while (*place && (*place)->last_user != &weir__this)
+        place = &(*place)->next;
+    if (!*place && farm->accumulators >= farm->width / 2)
+        place = &farm->idle;
+    if ((*borrowed = *place))
+        *place = (*place)->next;
+    else
+        farm->accumulators++;
     drop_lock(&farm->lock);
     if (*borrowed)
         return 0;
@@ -83,6 +92,7 @@ static int borrow_accumulator(struct farm *farm, struct accumulator **borrowed) 
 
 static void return_accumulator(struct farm *farm, struct accumulator *accumulator) {
     take_lock(&farm->lock);
+    accumulator->last_user = &weir__this;
     accumulator->next = farm->idle;
     farm->idle = accumulator;
     drop_lock(&farm->lock);

@@ -49,9 +49,10 @@ static const weir_kind array_kind = {.size = sizeof(struct counted),
                                      .state = counted_state};
 
 weir_flow *weir_none(const weir_type *type) {
-    struct counted_flow draft = {
-        .desc = {DRAFT(array_kind, "weir_none", type), .traits = WEIR_PURE}};
-    return weir_flow_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct counted_flow, draft, 0, NULL);
+    *draft =
+        (struct counted_flow){.desc = {DRAFT(array_kind, "weir_none", type), .traits = WEIR_PURE}};
+    return SEAL(draft);
 }
 
 weir_flow *weir_seed(const weir_type *type, const void *items, size_t count) {
@@ -63,12 +64,13 @@ weir_flow *weir_seed(const weir_type *type, const void *items, size_t count) {
 }
 
 weir_flow *weir_array(const weir_type *type, const void *items, size_t count) {
-    struct counted_flow draft = {
-        .desc = {DRAFT(array_kind, "weir_array", type), .traits = WEIR_PURE},
-        .items = items,
-        .count = count};
-    weir_need(&draft.desc, items || !count, "items");
-    return weir_flow_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct counted_flow, draft, 0, NULL);
+    *draft =
+        (struct counted_flow){.desc = {DRAFT(array_kind, "weir_array", type), .traits = WEIR_PURE},
+                              .items = items,
+                              .count = count};
+    weir_need(&draft->desc, items || !count, "items");
+    return SEAL(draft);
 }
 
 static weir_state range_pull(weir_node *node) {
@@ -91,9 +93,10 @@ static const weir_kind range_kind = {.size = sizeof(struct counted),
                                      .state = counted_state};
 
 weir_flow *weir_range(int64_t from, int64_t to) {
-    struct counted_flow draft = {
+    DRAFT_IN_PLACE(struct counted_flow, draft, 0, NULL);
+    *draft = (struct counted_flow){
         .desc = {DRAFT(range_kind, "weir_range", &weir_i64_type), .traits = WEIR_PURE},
         .from = from,
         .count = to > from ? (uint64_t)to - (uint64_t)from : 0};
-    return weir_flow_new(&draft.desc, sizeof draft);
+    return SEAL(draft);
 }

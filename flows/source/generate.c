@@ -49,19 +49,34 @@ static weir_state generate_state(const weir_node *node) {
     return ((const struct generator *)node)->stopped ? WEIR_DONE : WEIR_MORE;
 }
 
-static weir_state generate_pull(weir_node *node) {
+/* Whether `next` gave an item. */
+static ALWAYS_INLINE bool gave_item(struct generator *generator, int result) {
+    if (unlikely(result))
+        generator->stopped = weir_try(&generator->node, result) > 0;
+    return !result;
+}
+
+static NOINLINE void generate_in_place(struct generator *generator, struct landing landing) {
+    weir_node *node = &generator->node;
+    weir_generate_fn *next = DESC_OF(node, struct generate_flow)->next;
+    size_t size = node->desc->type->size, first = *landing.published, total = first;
+    char *item = landing.next;
+    void *ctx = node->desc->ctx, *state = generator->state;
+    for (size_t end = first + node->demand;
+         total != end && gave_item(generator, next(ctx, state, item)); item += size)
+        landing_publish(&landing, ++total);
+    spend_demand(node, total - first);
+}
+
+static void generate_each(weir_node *node) {
     struct generator *generator = (struct generator *)node;
     weir_generate_fn *next = DESC_OF(node, struct generate_flow)->next;
     void (*drop)(void *, size_t) = node->desc->type->drop;
     void *ctx = node->desc->ctx, *state = generator->state, *item = weir_scratch(node);
     struct per_item to = per_item_for(node);
     size_t given = 0;
-    for (size_t wanted = node->demand; given < wanted; given++) {
-        int result = next(ctx, state, item);
-        if (unlikely(result)) {
-            generator->stopped = weir_try(node, result) > 0;
-            break;
-        }
+    for (size_t wanted = node->demand;
+         given < wanted && gave_item(generator, next(ctx, state, item)); given++) {
         bool more = per_item_deliver(&to, item);
         if (unlikely(drop))
             drop(item, 1);
@@ -69,6 +84,14 @@ static weir_state generate_pull(weir_node *node) {
             break;
     }
     spend_demand(node, given);
+}
+
+static weir_state generate_pull(weir_node *node) {
+    const struct weir_sink *sink = consumer_of(node)->sink;
+    if (sink && sink->landing)
+        generate_in_place((struct generator *)node, *sink->landing);
+    else
+        generate_each(node);
     return generate_state(node);
 }
 
@@ -173,7 +196,8 @@ weir_flow *weir_unfold(const weir_type *type, const weir_type *state_type, const
 }
 
 weir_flow *weir_from_task(weir_task *task) {
-    struct generate_flow draft = {.desc = {DRAFT(unfold_kind, "weir_from_task", type_of(task)),
-                                           OVER(task), .scratch = slot_size(type_of(task))}};
-    return weir_flow_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct generate_flow, draft, 1, NULL);
+    *draft = (struct generate_flow){.desc = {DRAFT(unfold_kind, "weir_from_task", type_of(task)),
+                                             OVER(task), .scratch = slot_size(type_of(task))}};
+    return SEAL(draft);
 }

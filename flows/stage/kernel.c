@@ -11,7 +11,7 @@ static void need_size(weir_desc *draft, const weir_kernel *kernel, size_t size,
 weir_span_fn *weir__kernel_bind(weir_desc *draft, const weir_kernel *kernel,
                                 weir_kernel_role role) {
     weir_need(draft, kernel && kernel->role == role, "a kernel from the macro of the same name");
-    if (draft->fault)
+    if (draft->lacks)
         return NULL;
     need_size(draft, kernel, kernel->in_size, type_of(desc_input(draft, 0)));
     need_size(draft, kernel, kernel->out_size, draft->type);

@@ -1,7 +1,7 @@
 /*
  * map, filter and tap. Adjacent ones run as one node, in one loop that also calls the consumer's
- * callback, so an item costs a call for each callback and little else. The loop is unrolled because
- * a call site with one target is predicted best.
+ * callback, so an item costs a call for each callback and little else. There is a loop for each
+ * sequence of maps and tests, because a call site with one target is predicted best.
  */
 #include <weir/stage.h>
 
@@ -33,71 +33,75 @@ struct steps {
     void (*drop)(void *, size_t); /* for what the last step makes */
 };
 
-/* Below 0 for a failure, 0 to go on with `*item`, and above 0 to skip it. */
-static ALWAYS_INLINE int apply(const struct step *step, const void **item) {
-    if (step->map) {
-        int result = step->map(step->ctx, *item, step->out);
-        *item = step->out;
-        return unlikely(result < 0) ? result : 0;
-    }
-    int result = step->test(step->ctx, *item);
-    return unlikely(result < 0) ? result : result < step->least_kept;
+/* Whether to go on with `*item`. If not, `*result` says whether that is for a failure. */
+static ALWAYS_INLINE bool apply(const struct step *step, bool maps, const void **item,
+                                int *result) {
+    if (!maps)
+        return (*result = step->test(step->ctx, *item)) >= step->least_kept;
+    *result = step->map(step->ctx, *item, step->out);
+    *item = step->out;
+    return likely(*result >= 0);
 }
 
-static ALWAYS_INLINE bool run_steps(weir_input *input, const char *items, size_t n, size_t count) {
-    struct steps *self = WEIR_CONTAINER(input, struct steps, stage.input);
-    weir_node *node = &self->stage.node;
-    struct per_item to = per_item_for(node);
-    size_t given = 0;
-    for (; n > 0; n--, items += self->in_size) {
+/* Bit i of `shape` is set if step i maps, and the bit above the last step is set too. */
+static ALWAYS_INLINE bool run_steps(struct steps *self, const char *items, size_t n, unsigned shape,
+                                    struct per_item to, void (*drop)(void *, size_t)) {
+    size_t skipped = 0, left = n;
+    for (int result = 0; left > 0; left--, items += self->in_size) {
         const void *item = items;
-        int result = apply(&self->steps[0], &item);
-        if (count > 1 && result == 0)
-            result = apply(&self->steps[1], &item);
-        if (count > 2 && result == 0)
-            result = apply(&self->steps[2], &item);
-        if (result > 0)
-            continue;
-        if (weir_try(node, result) < 0)
+        if (apply(&self->steps[0], shape & 1, &item, &result) &&
+            (shape < 4 || apply(&self->steps[1], shape & 2, &item, &result)) &&
+            (shape < 8 || apply(&self->steps[2], shape & 4, &item, &result))) {
+            bool more = per_item_deliver(&to, item);
+            if (drop)
+                drop((void *)item, 1);
+            if (unlikely(!more))
+                break;
+        } else if (unlikely(weir_try(&self->stage.node, result) < 0)) {
             break;
-        bool more = per_item_deliver(&to, item);
-        given++;
-        if (unlikely(self->drop))
-            self->drop((void *)item, 1);
-        if (unlikely(!more))
-            break;
+        } else {
+            skipped++;
+        }
     }
-    spend_demand(node, given);
-    return n == 0;
+    spend_demand(&self->stage.node, n - left - skipped);
+    return left == 0;
 }
 
-static bool run_one(weir_input *input, const void *items, size_t n) {
-    return run_steps(input, items, n, 1);
+/* The first call is compiled for the common case alone. */
+static ALWAYS_INLINE bool run_shape(weir_input *input, const void *items, size_t n,
+                                    unsigned shape) {
+    struct steps *self = WEIR_CONTAINER(input, struct steps, stage.input);
+    struct per_item to = per_item_for(&self->stage.node);
+    return to.sink.fold && !self->drop ? run_steps(self, items, n, shape, to, NULL)
+                                       : run_steps(self, items, n, shape, to, self->drop);
 }
 
-static bool run_two(weir_input *input, const void *items, size_t n) {
-    return run_steps(input, items, n, 2);
-}
+#define EACH_SHAPE(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+#define DEFINE_LOOP(shape)                                                                         \
+    static bool run_##shape(weir_input *input, const void *items, size_t n) {                      \
+        return run_shape(input, items, n, shape);                                                  \
+    }
+#define NAME_LOOP(shape) [shape] = run_##shape,
 
-static bool run_three(weir_input *input, const void *items, size_t n) {
-    return run_steps(input, items, n, 3);
-}
+EACH_SHAPE(DEFINE_LOOP)
+
+static bool (*const loops[])(weir_input *, const void *, size_t) = {EACH_SHAPE(NAME_LOOP)};
 
 static void steps_start(weir_node *node) {
     struct steps *self = (struct steps *)node;
     const struct step_flow *top = DESC_OF(node, struct step_flow);
     const weir_desc *desc = &top->desc;
     char *out = weir_scratch(node);
+    unsigned shape = 1;
     for (size_t i = top->fused; i-- > 0; desc = desc_input(desc, 0)) {
         const struct step_flow *flow = (const struct step_flow *)desc;
         self->steps[i] = (struct step){flow->map, flow->test, desc->ctx, out, flow->least_kept};
+        shape = shape << 1 | (flow->map != NULL);
         out += flow->map ? slot_size(desc->type) : 0;
     }
     self->in_size = desc->type->size;
     self->drop = top->map ? top->desc.type->drop : NULL;
-    self->stage.input = (weir_input){.on_next = top->fused == 1   ? run_one
-                                                : top->fused == 2 ? run_two
-                                                                  : run_three,
+    self->stage.input = (weir_input){.on_next = loops[shape],
                                      .on_ready = weir_pass_ready,
                                      .standing = consumer_of(node)->standing};
     weir_open(node, &self->stage.input, (const weir_flow *)desc);

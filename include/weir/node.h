@@ -86,8 +86,12 @@ struct weir_desc {
     size_t value_count;
     unsigned traits; /**< Of weir_trait. */
 
-    uint32_t refs;            /**< Private, as are the rest. */
-    size_t size;              /**< Of the allocation. */
+    uint32_t refs; /**< Private, as are the rest. */
+    union {
+        const char *lacks; /**< In a draft: what weir_need() found missing. */
+        size_t size;       /**< Of the allocation. */
+    };
+    size_t node_size;         /**< With the scratch. */
     weir_error *fault;        /**< Why it cannot run. */
     struct weir_owned *owned; /**< From weir_own(). */
 };
@@ -103,10 +107,10 @@ struct weir_flow {
 /** Refuse the description being built with @p code, and a message that follows its name. */
 WEIR_API void weir_refuse(weir_desc *draft, int code, const char *format, ...) WEIR_PRINTF(3);
 
-/** Refuse @p draft with WEIR_EINVAL unless @p ok, saying that it "needs" @p what. */
+/** Refuse @p draft with WEIR_EINVAL unless @p ok, saying that it "needs" @p what (static). */
 static inline void weir_need(weir_desc *draft, bool ok, const char *what) {
-    if (!ok)
-        weir_refuse(draft, WEIR_EINVAL, "needs %s", what);
+    if (!ok && !draft->lacks)
+        draft->lacks = what;
 }
 
 /** Refuse @p draft with WEIR_ETYPE unless each of its inputs is of @p type. */

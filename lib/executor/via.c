@@ -70,11 +70,12 @@ static const weir_kind via_kind = {.size = sizeof(struct via_run),
                                    .release = via_release};
 
 weir_task *weir_via(weir_executor *executor, const weir_type *type, weir_via_fn *body, void *ctx) {
-    struct via_task draft = {{DRAFT(via_kind, "weir_via", type), .ctx = ctx}, executor, body};
+    DRAFT_IN_PLACE(struct via_task, draft, 0, NULL);
+    *draft = (struct via_task){{DRAFT(via_kind, "weir_via", type), .ctx = ctx}, executor, body};
     weir__executor_ref(executor);
-    weir_need(&draft.desc, executor, "an executor");
-    weir_need(&draft.desc, body, "a body");
-    return weir_task_new(&draft.desc, sizeof draft);
+    weir_need(&draft->desc, executor, "an executor");
+    weir_need(&draft->desc, body, "a body");
+    return SEAL(draft);
 }
 
 int weir_job_check(const weir_job *job) {

@@ -15,15 +15,17 @@
 
 #include <ucontext.h>
 
+#define ENTRY_MAY_RETURN 0
+
 typedef ucontext_t registers;
 
 static inline void registers_init(registers *saved, struct weir__stack *stack,
-                                  void (*entry)(void)) {
+                                  void *(*entry)(void)) {
     getcontext(saved);
     saved->uc_stack =
         (stack_t){.ss_sp = stack_bottom(stack), .ss_size = stack->size - sizeof *stack};
     saved->uc_link = NULL;
-    makecontext(saved, entry, 0);
+    makecontext(saved, (void (*)(void))entry, 0);
 }
 
 static ALWAYS_INLINE void registers_swap(registers *from, registers *to) {
@@ -31,6 +33,9 @@ static ALWAYS_INLINE void registers_swap(registers *from, registers *to) {
 }
 
 #else
+
+/* Sanitizers must be told of the last switch from inside the frame that makes it. */
+#define ENTRY_MAY_RETURN (!WEIR_ASAN && !WEIR_TSAN)
 
 typedef void *registers; /* the stack pointer; the rest are on that stack */
 
@@ -55,7 +60,7 @@ enum {
 #endif
 
 static inline void registers_init(registers *saved, struct weir__stack *stack,
-                                  void (*entry)(void)) {
+                                  void *(*entry)(void)) {
     uintptr_t *frame = (uintptr_t *)stack - FRAME_WORDS;
     frame[ENTRY_AT] = (uintptr_t)entry;
     frame[FRAME_POINTER_AT] = 0;
@@ -81,9 +86,9 @@ struct context {
 #endif
 };
 
-/* `entry` begins with context_arrive and ends with a last context_leave. */
+/* `entry` begins with context_arrive and returns context_last_leave. */
 static inline void context_init(struct context *context, struct weir__stack *stack,
-                                void (*entry)(void)) {
+                                void *(*entry)(void)) {
     context->stack = stack;
     registers_init(&context->fiber, stack, entry);
 #if WEIR_TSAN
@@ -91,7 +96,7 @@ static inline void context_init(struct context *context, struct weir__stack *sta
 #endif
 }
 
-/* On the thread's stack, after the last context_leave. */
+/* On the thread's stack, after context_last_leave. */
 static inline void context_free(struct context *context) {
 #if WEIR_ASAN
     /* The frames that never returned are still marked. */
@@ -140,6 +145,16 @@ static ALWAYS_INLINE void context_leave(struct context *context, bool last) {
     (void)last;
     registers_swap(&context->fiber, &context->thread);
     context_arrive(context, frames);
+}
+
+/* For the entry to return. If the fiber never waited, its calls and returns then all pair up. */
+static ALWAYS_INLINE void *context_last_leave(struct context *context) {
+#if ENTRY_MAY_RETURN
+    return context->thread;
+#else
+    context_leave(context, true);
+    __builtin_unreachable();
+#endif
 }
 
 #endif

@@ -6,11 +6,7 @@
  */
 #include "lib/fiber/proc.h"
 
-enum {
-    AWAITS_PER_CLOCK_READ = 32
-};
-
-static void fiber_main(void) {
+static void *fiber_main(void) {
     weir_proc *p = weir__this.fiber;
     context_arrive(&p->context, NULL);
     const struct sp_task *task = DESC_OF(&p->node, struct sp_task);
@@ -20,7 +16,7 @@ static void fiber_main(void) {
     weir__this.error = outcome;
     p->returned = true;
     p->has_value = !outcome;
-    context_leave(&p->context, true);
+    return context_last_leave(&p->context);
 }
 
 static ALWAYS_INLINE void enter(weir_proc *p) {
@@ -76,13 +72,21 @@ static void sp_start(weir_node *node) {
     resume(node);
 }
 
-static const weir_kind sp_kind = {.size = sizeof(weir_proc), .start = sp_start, .step = resume};
+static void sp_cancel(weir_node *node) {
+    weir_proc *p = (weir_proc *)node;
+    if (p->wait && !p->child.link.shielded)
+        wait_kind_of(p->child.link.owned)->cancel(p->child.link.owned, p->wait);
+}
+
+static const weir_kind sp_kind = {
+    .size = sizeof(weir_proc), .start = sp_start, .step = resume, .cancel = sp_cancel};
 
 weir_task *weir_sp(const weir_type *type, weir_sp_fn *body, void *ctx) {
-    struct sp_task draft = {
-        {DRAFT(sp_kind, "weir_sp", type), .ctx = ctx}, body, WEIR_DEFAULT_STACK};
-    weir_need(&draft.desc, body, "a body");
-    return weir_task_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct sp_task, draft, 0, NULL);
+    *draft =
+        (struct sp_task){{DRAFT(sp_kind, "weir_sp", type), .ctx = ctx}, body, WEIR_DEFAULT_STACK};
+    weir_need(&draft->desc, body, "a body");
+    return SEAL(draft);
 }
 
 weir_task *weir_stack_size(weir_task *sp, size_t size) {
@@ -121,7 +125,7 @@ void weir__on_thread_stack(void (*fn)(void *arg), void *arg) {
     context_leave(&p->context, false);
 }
 
-static NOINLINE void yield_if_overdue(weir_proc *p) {
+NOINLINE void weir__proc_yield_if_overdue(weir_proc *p) {
     weir_duration now = weir__effort(p->node.loop);
     if (p->streak == AWAITS_PER_CLOCK_READ) {
         p->busy_since = now;
@@ -132,17 +136,12 @@ static NOINLINE void yield_if_overdue(weir_proc *p) {
     }
 }
 
-void weir__proc_pace(weir_proc *p) {
-    if (unlikely(++p->streak % AWAITS_PER_CLOCK_READ == 0))
-        yield_if_overdue(p);
-}
-
 static ALWAYS_INLINE weir_error *await(weir_proc *p, const weir_task *task, void *out) {
-    weir__proc_pace(p);
+    proc_pace(p);
     if (!(task->desc.traits & WEIR_LEAF)) {
         p->to_begin = task;
         p->child.out = out;
-    } else if (weir_begin(&p->node, &p->child, task, out)) {
+    } else if (task_begin(&p->node, &p->child, task, out)) {
         return p->child.error;
     }
     context_leave(&p->context, false);
@@ -151,6 +150,28 @@ static ALWAYS_INLINE weir_error *await(weir_proc *p, const weir_task *task, void
 
 weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out) {
     return await(p, task, out);
+}
+
+static ALWAYS_INLINE weir_error *await_in_place(weir_proc *p, const weir_desc *desc, void *out) {
+    _Alignas(WEIR_MAX_ALIGN) char scratch[WAIT_SCRATCH];
+    struct wait wait;
+    proc_pace(p);
+    p->child.out = out;
+    p->child.error = NULL;
+    p->child.lender = NULL;
+    wait_init(&wait, &p->node, &p->child, scratch);
+    if (!wait_kind_of(desc)->begin(desc, &wait)) {
+        p->wait = &wait;
+        if (unlikely(p->node.cancelled))
+            sp_cancel(&p->node);
+        do
+            context_leave(&p->context, false);
+        while (unlikely(wait.served.due));
+        p->wait = NULL;
+        p->child.error = wait_finish(desc, &wait);
+    }
+    link_release(&p->child.link);
+    return p->child.error;
 }
 
 int weir_await_sized(weir_proc *p, weir_task *task, void *out, size_t out_size) {
@@ -163,7 +184,9 @@ int weir_await_sized(weir_proc *p, weir_task *task, void *out, size_t out_size) 
     if (unlikely(result < 0))
         return result;
     p->child.link.owned = &task->desc;
-    return receiver_close(&receiver, await(p, task, receiver.out));
+    return receiver_close(&receiver, task->desc.traits & NEEDS_NO_NODE
+                                         ? await_in_place(p, &task->desc, receiver.out)
+                                         : await(p, task, receiver.out));
 }
 
 int weir_check(weir_proc *p) {

@@ -3,7 +3,7 @@
 #define WEIR_LIB_FIBER_PROC_H
 
 #include "lib/fiber/context.h"
-#include "lib/node.h"
+#include "lib/task/wait.h"
 
 struct sp_task {
     weir_desc desc;
@@ -27,6 +27,7 @@ struct weir_proc {
     const weir_task *to_begin; /* the fiber left so that this is begun on the thread's stack */
     void (*to_call)(void *);   /* or so that this is called there, with `child.out` */
     weir_error *error;         /* its current error; once the body has returned, its outcome */
+    struct wait *wait; /* on its stack, while it awaits the `child.link.owned` that needs no node */
     struct scoped *scope;
     struct weir__ap *ap; /* where it emits; NULL in a plain weir_sp */
     weir_duration busy_since;
@@ -44,8 +45,17 @@ static inline int proc_check(const weir_proc *p, const char *name) {
 /* Leave the fiber until its node has a turn. */
 void weir__proc_park(weir_proc *p);
 
+enum {
+    AWAITS_PER_CLOCK_READ = 32
+};
+
+void weir__proc_yield_if_overdue(weir_proc *p);
+
 /* Call from a wait that did not have to: yields if the fiber has had its time slice. */
-void weir__proc_pace(weir_proc *p);
+static inline void proc_pace(weir_proc *p) {
+    if (unlikely(++p->streak % AWAITS_PER_CLOCK_READ == 0))
+        weir__proc_yield_if_overdue(p);
+}
 
 /* weir_await of a description that is borrowed, and so may lie on the fiber's stack. */
 weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out);

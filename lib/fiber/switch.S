@@ -1,7 +1,8 @@
 /*
  * weir__switch(void **save, void *to): push the registers that a call preserves, store the stack
  * pointer in *save, and pop the same from the stack `to`. context.h builds a fiber's first frame,
- * which leads to weir__fiber_entry. Floating-point modes belong to the thread and are not switched.
+ * which leads to weir__fiber_entry: that calls the fiber's function, and then pops from the stack
+ * that this returns. Floating-point modes belong to the thread and are not switched.
  *
  * This object carries no shadow-stack or branch-target note, which keeps the loader from turning
  * those on for a process that uses it.
@@ -32,7 +33,9 @@ FUNCTION(weir__fiber_entry)
         .cfi_startproc
         .cfi_undefined %rip /* backtraces end here */
         call *%rbx
-        ud2
+        mov %rax, %rsp
+        pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
+        ret
         .cfi_endproc
         .size weir__fiber_entry, . - weir__fiber_entry
 
@@ -67,7 +70,10 @@ FUNCTION(weir__fiber_entry)
         .cfi_startproc
         .cfi_undefined x30 /* backtraces end here */
         blr x19
-        brk 0
+        mov sp, x0
+        EACH_PAIR(ldp)
+        ldp x29, x30, [sp], 160
+        ret
         .cfi_endproc
         .size weir__fiber_entry, . - weir__fiber_entry
 

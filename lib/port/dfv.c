@@ -1,38 +1,34 @@
 /* `bound` is set once, under the lock, and each reader copies from it on its own loop. */
 #include "lib/port/port.h"
 
-static void deref_step(weir_node *node) {
-    if (((struct port_wait *)node)->withdrawn) {
-        weir_end(node, CANCELLED);
-        return;
-    }
-    void *value = box_value(port_of(node->desc)->bound);
-    weir_end(node, weir__outcome(type_copy(node->desc->type, weir_out(node), value, 1)));
+static weir_error *deref_finish(const weir_desc *desc, struct wait *wait) {
+    if (wait->withdrawn)
+        return CANCELLED;
+    return weir__outcome(
+        type_copy(desc->type, wait->waiter->out, box_value(port_of(desc)->bound), 1));
 }
 
-static void deref_start(weir_node *node) {
-    struct port *port = port_of(node->desc);
+static bool deref_begin(const weir_desc *desc, struct wait *wait) {
+    struct port *port = port_of(desc);
     take_lock(&port->lock);
     bool bound = port->bound;
     if (!bound)
-        port_enlist_taker(port, node);
+        port_enlist_taker(port, wait);
     drop_lock(&port->lock);
     if (bound)
-        deref_step(node);
+        wait->waiter->error = deref_finish(desc, wait);
+    return bound;
 }
 
 static void dfv_release(weir_desc *desc) {
     weir_handle_unref(port_of(desc)->bound);
 }
 
-static const weir_kind deref_kind = {.size = sizeof(struct port_wait),
-                                     .start = deref_start,
-                                     .step = deref_step,
-                                     .cancel = weir__port_cancel_taker,
-                                     .release = dfv_release};
+static const struct wait_kind deref_kind = {
+    {WAIT_TASK, .release = dfv_release}, deref_begin, weir__port_cancel_taker, deref_finish};
 
 weir_dfv *weir_dfv_new(const weir_type *type) {
-    return (weir_dfv *)weir__port_new(&deref_kind, "weir_dfv", type, sizeof(struct port), 0);
+    return (weir_dfv *)weir__port_new(&deref_kind.task, "weir_dfv", type, sizeof(struct port), 0);
 }
 
 DEFINE_COUNTING(weir_dfv)
@@ -48,7 +44,7 @@ int weir_dfv_assign(weir_dfv *dfv, const void *value) {
     bool first = !port->bound;
     if (first)
         port->bound = box;
-    struct port_wait *readers = weir__port_serve_all(&port->takers, NULL);
+    struct wait *readers = weir__port_serve_all(&port->takers, NULL);
     drop_lock(&port->lock);
     weir__port_wake_all(readers);
     if (!first)
@@ -57,5 +53,5 @@ int weir_dfv_assign(weir_dfv *dfv, const void *value) {
 }
 
 weir_task *weir_dfv_deref(weir_dfv *dfv) {
-    return weir__port_take(dfv, "weir_dfv_deref");
+    return port_take(dfv, "weir_dfv_deref");
 }

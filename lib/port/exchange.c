@@ -11,9 +11,11 @@
 struct item {
     weir_list place;
     uint64_t ticket;
-    struct port_wait *giver; /* whose scratch this is; NULL if it is an allocation of its own */
+    struct wait *giver; /* whose scratch this is; NULL if it is an allocation of its own */
     _Alignas(WEIR_MAX_ALIGN) char value[];
 };
+
+_Static_assert(sizeof(struct item) + WAIT_VALUE <= WAIT_SCRATCH, "an item fits a fiber's scratch");
 
 static size_t item_size(const weir_type *type) {
     return sizeof(struct item) + type->size;
@@ -27,20 +29,21 @@ static struct item *item_at(weir_list *place) {
 static ALWAYS_INLINE bool offer(struct port *port, struct item *item) {
     size_t size = port->take.type->size;
     take_lock(&port->lock);
-    struct port_wait *taker = port_next_taker(port);
+    struct wait *taker = port_next_taker(port);
     if (taker) {
-        port_lend(port, &taker->node);
+        port_lend(port, taker);
     } else {
         weir_list *before = item->ticket == NEVER_TAKEN ? &port->items : port->items.next;
         while (before != &port->items && item_at(before)->ticket < item->ticket)
             before = before->next;
         if (item->giver)
-            weir_wakeup_expect(&item->giver->served, &item->giver->node);
-        list_insert(before, &item->place);
+            wait_enlist(item->giver, before, &item->place);
+        else
+            list_insert(before, &item->place);
     }
     drop_lock(&port->lock);
     if (taker) {
-        move_value(weir_out(&taker->node), item->value, size);
+        move_value(taker->waiter->out, item->value, size);
         weir_wake(&taker->served);
     }
     return taker;
@@ -55,19 +58,18 @@ void weir__port_unpack(struct port *port, weir_list *place, void *out) {
         weir__free(item, item_size(port->take.type));
 }
 
-static void take_start(weir_node *node) {
-    struct port *port = port_of(node->desc);
+static bool take_begin(const weir_desc *desc, struct wait *wait) {
+    struct port *port = port_of(desc);
     take_lock(&port->lock);
     weir_list *place = list_pop(&port->items);
     if (place)
-        port_lend(port, node);
+        port_lend(port, wait);
     else
-        port_enlist_taker(port, node);
+        port_enlist_taker(port, wait);
     drop_lock(&port->lock);
-    if (!place)
-        return;
-    weir__port_unpack(port, place, weir_out(node));
-    weir_end(node, NULL);
+    if (place)
+        weir__port_unpack(port, place, wait->waiter->out);
+    return place;
 }
 
 /* Copies `value` if it has never been taken, and otherwise moves it. */
@@ -98,15 +100,13 @@ void weir__port_drop_items(weir_desc *desc) {
     }
 }
 
-static const weir_kind take_kind = {.size = sizeof(struct port_wait),
-                                    .start = take_start,
-                                    .step = weir__port_end_wait,
-                                    .cancel = weir__port_cancel_taker,
-                                    .release = weir__port_drop_items,
-                                    .give_back = weir__port_give_back};
+static const struct wait_kind take_kind = {
+    {WAIT_TASK, .release = weir__port_drop_items, .give_back = weir__port_give_back},
+    take_begin,
+    .cancel = weir__port_cancel_taker};
 
 weir_mbx *weir_mbx_new(const weir_type *type) {
-    return (weir_mbx *)weir__port_new(&take_kind, "weir_mbx", type, sizeof(struct port), 0);
+    return (weir_mbx *)weir__port_new(&take_kind.task, "weir_mbx", type, sizeof(struct port), 0);
 }
 
 DEFINE_COUNTING(weir_mbx)
@@ -119,49 +119,46 @@ int weir_mbx_post(weir_mbx *mbx, const void *value) {
 }
 
 weir_task *weir_mbx_fetch(weir_mbx *mbx) {
-    return weir__port_take(mbx, "weir_mbx_fetch");
+    return port_take(mbx, "weir_mbx_fetch");
 }
 
 weir_rdv *weir_rdv_new(const weir_type *type) {
-    return (weir_rdv *)weir__port_new(&take_kind, "weir_rdv", type, sizeof(struct port), 0);
+    return (weir_rdv *)weir__port_new(&take_kind.task, "weir_rdv", type, sizeof(struct port), 0);
 }
 
 DEFINE_COUNTING(weir_rdv)
 
 weir_task *weir_rdv_take(weir_rdv *rdv) {
-    return weir__port_take(rdv, "weir_rdv_take");
+    return port_take(rdv, "weir_rdv_take");
 }
 
-static void give_start(weir_node *node) {
-    const weir_desc *desc = node->desc;
-    struct item *item = weir_scratch(node);
-    *item = (struct item){.ticket = NEVER_TAKEN, .giver = (struct port_wait *)node};
-    int result = type_copy(desc->value_type, item->value, desc->value, 1);
-    if (result < 0 || offer(port_of(desc_input(desc, 0)), item))
-        weir_end(node, weir__outcome(result));
+static bool give_begin(const weir_desc *desc, struct wait *wait) {
+    struct item *item = wait->scratch;
+    item->ticket = NEVER_TAKEN;
+    item->giver = wait;
+    wait->waiter->error = weir__outcome(type_copy(desc->value_type, item->value, desc->value, 1));
+    return wait->waiter->error || offer(port_of(desc_input(desc, 0)), item);
 }
 
-static void give_cancel(weir_node *node) {
-    weir__port_withdraw(port_of(desc_input(node->desc, 0)), (struct port_wait *)node,
-                        &((struct item *)weir_scratch(node))->place);
+static void give_cancel(const weir_desc *desc, struct wait *wait) {
+    weir__port_withdraw(port_of(desc_input(desc, 0)), wait, &((struct item *)wait->scratch)->place);
 }
 
-static void give_step(weir_node *node) {
-    if (((struct port_wait *)node)->withdrawn)
-        type_drop(node->desc->value_type, ((struct item *)weir_scratch(node))->value, 1);
-    weir__port_end_wait(node);
+static weir_error *give_finish(const weir_desc *desc, struct wait *wait) {
+    if (likely(!wait->withdrawn))
+        return NULL;
+    type_drop(desc->value_type, ((struct item *)wait->scratch)->value, 1);
+    return CANCELLED;
 }
 
-static const weir_kind give_kind = {.size = sizeof(struct port_wait),
-                                    .start = give_start,
-                                    .step = give_step,
-                                    .cancel = give_cancel};
+static const struct wait_kind give_kind = {{WAIT_TASK}, give_begin, give_cancel, give_finish};
 
 weir_task *weir_rdv_give(weir_rdv *rdv, const void *value) {
-    weir_task *port = weir__port_take(rdv, "weir_rdv_give");
+    weir_task *port = port_take(rdv, "weir_rdv_give");
     const weir_type *type = port->desc.type;
-    weir_desc draft = {DRAFT(give_kind, "weir_rdv_give", &weir_void_type), OVER(port),
-                       KEEPING(type, value), .scratch = item_size(type),
-                       .traits = leaf_if_plain(type)};
-    return weir_task_new(&draft, sizeof draft);
+    DRAFT_IN_PLACE(weir_desc, draft, 1, type);
+    *draft =
+        (weir_desc){DRAFT(give_kind.task, "weir_rdv_give", &weir_void_type), OVER(port),
+                    KEEPING(type, value), .scratch = item_size(type), .traits = wait_traits(type)};
+    return SEAL(draft);
 }

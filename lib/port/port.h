@@ -11,7 +11,7 @@
 
 #include <weir/port.h>
 
-#include "lib/node.h"
+#include "lib/task/wait.h"
 
 struct port {
     weir_desc take;
@@ -23,64 +23,54 @@ struct port {
     weir_handle *bound; /* the boxed value of a dfv */
 };
 
-/* A node that waits in one of a port's lists. */
-struct port_wait {
-    weir_node node;
-    weir_list place;
-    weir_wakeup served;
-    struct port_wait *next_served; /* when many are served at once */
-    bool withdrawn;
-};
-
 /* At the start of `size` zeroed bytes, with `extra` untouched ones after. NULL, with the current error set, on failure. */
 struct port *weir__port_new(const weir_kind *kind, const char *name, const weir_type *type,
                             size_t size, size_t extra);
 
+weir_task *weir__port_missing(const char *name);
+
 /* The taking task; one that fails, and names the operation, if `port` is NULL. */
-weir_task *weir__port_take(void *port, const char *name);
+static inline weir_task *port_take(void *port, const char *name) {
+    return likely(port) ? desc_ref(port) : weir__port_missing(name);
+}
 
 int weir__port_refuse(const char *name);
 
-/* Take the node out of its list, if it is still there, and give it a turn. */
-void weir__port_withdraw(struct port *port, struct port_wait *wait, weir_list *place);
+/* Withdraw the wait if `place` is still in one of the port's lists. */
+void weir__port_withdraw(struct port *port, struct wait *wait, weir_list *place);
 
 /* Outside the lock: move out the value of an entry that was taken from `items`. */
 void weir__port_unpack(struct port *port, weir_list *place, void *out);
 
 /* Under the lock: empty a list of waiters onto a chain, for weir__port_wake_all outside it. */
-struct port_wait *weir__port_serve_all(weir_list *waiters, struct port_wait *chain);
-void weir__port_wake_all(struct port_wait *chain);
+struct wait *weir__port_serve_all(weir_list *waiters, struct wait *chain);
+void weir__port_wake_all(struct wait *chain);
 
 /* The `give_back` and `release` of a port that has `items`. */
 int weir__port_give_back(const weir_waiter *waiter);
 void weir__port_drop_items(weir_desc *desc);
 
-/* The `cancel` and `step` of a taker. */
-void weir__port_cancel_taker(weir_node *node);
-void weir__port_end_wait(weir_node *node);
+/* The `cancel` of a taker. */
+void weir__port_cancel_taker(const weir_desc *take, struct wait *wait);
 
 static inline struct port *port_of(const weir_desc *take) {
     return (struct port *)take;
 }
 
 /* Under the lock. */
-static inline void port_enlist_taker(struct port *port, weir_node *node) {
-    struct port_wait *wait = (struct port_wait *)node;
-    weir_wakeup_expect(&wait->served, node);
-    list_insert(&port->takers, &wait->place);
+static inline void port_enlist_taker(struct port *port, struct wait *taker) {
+    wait_enlist(taker, &port->takers, &taker->place);
 }
 
 /* Under the lock. NULL if no one waits. */
-static inline struct port_wait *port_next_taker(struct port *port) {
-    weir_list *place = list_pop(&port->takers);
-    return place ? WEIR_CONTAINER(place, struct port_wait, place) : NULL;
+static inline struct wait *port_next_taker(struct port *port) {
+    return wait_at(list_pop(&port->takers));
 }
 
 /* Under the lock: note that what the taker gets can be given back, and where in the order. */
-static inline void port_lend(struct port *port, const weir_node *taker) {
-    weir_waiter *waiter = (weir_waiter *)taker->parent;
-    waiter->lender = &port->take;
-    waiter->ticket = port->served++;
+static inline void port_lend(struct port *port, const struct wait *taker) {
+    taker->waiter->lender = &port->take;
+    taker->waiter->ticket = port->served++;
 }
 
 #endif

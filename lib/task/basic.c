@@ -11,9 +11,10 @@ static void value_start(weir_node *node) {
 static const weir_kind value_kind = {.size = sizeof(weir_node), .start = value_start};
 
 weir_task *weir_value(const weir_type *type, const void *value) {
-    weir_desc draft = {DRAFT(value_kind, "weir_value", type), KEEPING(type, value),
-                       .traits = leaf_if_plain(type)};
-    return weir_task_new(&draft, sizeof draft);
+    DRAFT_IN_PLACE(weir_desc, draft, 0, type);
+    *draft = (weir_desc){DRAFT(value_kind, "weir_value", type), KEEPING(type, value),
+                         .traits = leaf_if_plain(type)};
+    return SEAL(draft);
 }
 
 struct failure_task {
@@ -55,9 +56,10 @@ static void call_start(weir_node *node) {
 static const weir_kind call_kind = {.size = sizeof(weir_node), .start = call_start};
 
 weir_task *weir_call(const weir_type *type, weir_call_fn *fn, void *ctx) {
-    struct call_task draft = {{DRAFT(call_kind, "weir_call", type), .ctx = ctx}, fn};
-    weir_need(&draft.desc, fn, "a function");
-    return weir_task_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct call_task, draft, 0, NULL);
+    *draft = (struct call_task){{DRAFT(call_kind, "weir_call", type), .ctx = ctx}, fn};
+    weir_need(&draft->desc, fn, "a function");
+    return SEAL(draft);
 }
 
 struct sleep_task {
@@ -91,8 +93,9 @@ static const weir_kind sleep_kind = {.size = sizeof(struct sleep_run),
                                      .cancel = sleep_cancel};
 
 static weir_task *sleep_new(const char *name, const weir_type *type, weir_duration delay) {
-    struct sleep_task draft = {{DRAFT(sleep_kind, name, type), .traits = WEIR_LEAF}, delay};
-    return weir_task_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct sleep_task, draft, 0, NULL);
+    *draft = (struct sleep_task){{DRAFT(sleep_kind, name, type), .traits = WEIR_LEAF}, delay};
+    return SEAL(draft);
 }
 
 weir_task *weir_sleep(weir_duration delay) {

@@ -29,7 +29,7 @@ struct member {
 
 struct group {
     weir_node node;
-    size_t running;
+    size_t begun, running;
     struct member *decider;
 };
 
@@ -56,7 +56,7 @@ static void decide(struct group *group, struct member *decider) {
     struct member *members = members_of(group);
     group->decider = decider;
     weir__node_cancel_children(&group->node);
-    for (size_t i = 0; i < group->node.desc->input_count; i++)
+    for (size_t i = 0; i < group->begun; i++)
         if (members[i].holds_outcome)
             dismiss_outcome(group, &members[i]);
 }
@@ -128,11 +128,12 @@ static void group_start(weir_node *node) {
     struct member *members = members_of(group);
     void **values = (void **)(members + count);
     char *value = (char *)members + values_offset(count);
-    memset(members, 0, count * sizeof *members);
+
     for (size_t i = 0; i < count; i++) {
         const weir_task *task = weir_task_input(node->desc, i);
-        members[i].waiter.on_end = on_member_end;
-        if (weir_begin(node, &members[i].waiter, task, values[i] = value))
+        members[i] = (struct member){.waiter.on_end = on_member_end};
+        group->begun++;
+        if (task_begin(node, &members[i].waiter, task, values[i] = value))
             note_outcome(group, &members[i]);
         value += slot_size(task->desc.type);
     }
@@ -193,7 +194,7 @@ weir_task *weir_all(weir_task *const *tasks, size_t count, const weir_type *type
     weir_task **inputs = (weir_task **)all->desc.inputs;
     for (size_t i = 0; i < all->desc.input_count; i++) {
         inputs[i] = weir_attempt(inputs[i]);
-        all->desc.scratch += slot_size(&weir_result_type);
+        all->desc.node_size += slot_size(&weir_result_type);
     }
     return all;
 }

@@ -37,11 +37,12 @@ static const weir_kind map_kind = {
     .size = sizeof(struct wrap), .start = weir__wrap_start, .step = map_step};
 
 weir_task *weir_task_map(weir_task *task, const weir_type *type, weir_map_fn *fn, void *ctx) {
-    struct map_task draft = {{DRAFT(map_kind, "weir_task_map", type), OVER(task), .ctx = ctx,
-                              .scratch = scratch_for(task)},
-                             fn};
-    weir_need(&draft.desc, fn, "a function");
-    return weir_task_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct map_task, draft, 1, NULL);
+    *draft = (struct map_task){{DRAFT(map_kind, "weir_task_map", type), OVER(task), .ctx = ctx,
+                                .scratch = scratch_for(task)},
+                               fn};
+    weir_need(&draft->desc, fn, "a function");
+    return SEAL(draft);
 }
 
 struct then_task {
@@ -64,11 +65,12 @@ static const weir_kind then_kind = {
     .size = sizeof(struct wrap), .start = weir__wrap_start, .step = then_step};
 
 weir_task *weir_then(weir_task *task, const weir_type *type, weir_task_fn *next, void *ctx) {
-    struct then_task draft = {
+    DRAFT_IN_PLACE(struct then_task, draft, 1, NULL);
+    *draft = (struct then_task){
         {DRAFT(then_kind, "weir_then", type), OVER(task), .ctx = ctx, .scratch = scratch_for(task)},
         next};
-    weir_need(&draft.desc, next, "a function");
-    return weir_task_new(&draft.desc, sizeof draft);
+    weir_need(&draft->desc, next, "a function");
+    return SEAL(draft);
 }
 
 struct recover_task {

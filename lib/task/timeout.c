@@ -62,7 +62,8 @@ static const weir_kind timeout_kind = {
     .size = sizeof(struct timeout_run), .start = timeout_start, .step = timeout_step};
 
 weir_task *weir_timeout(weir_task *task, weir_duration limit) {
-    struct timeout_task draft = {{DRAFT(timeout_kind, "weir_timeout", type_of(task)), OVER(task)},
-                                 limit};
-    return weir_task_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct timeout_task, draft, 1, NULL);
+    *draft = (struct timeout_task){{DRAFT(timeout_kind, "weir_timeout", type_of(task)), OVER(task)},
+                                   limit};
+    return SEAL(draft);
 }
