@@ -163,16 +163,11 @@ SCRIPT(atom, bad_arguments_are_refused) {
     expect_eq(weir_atom_set(NULL, constant(1)), WEIR_EINVAL);
     expect_eq(weir_atom_set(atom_of(1), NULL), WEIR_EINVAL);
     expect_eq(weir_atom_get(NULL, &out), WEIR_EINVAL);
+    expect_eq(weir_atom_get(atom_of(1), NULL), WEIR_EINVAL);
     expect_eq(weir_atom_update(atom_of(1), NULL, NULL), WEIR_EINVAL);
     expect_eq(weir_transact(NULL, 1), WEIR_EINVAL);
     expect_failure(weir_await(p, weir_count(weir_watch(NULL)), NULL), WEIR_EINVAL, "weir_watch");
     weir_atom_unref(NULL);
-}
-
-SCRIPT(atom, get_with_no_out_does_not_crash) {
-    (void)p;
-    int result = weir_atom_get(atom_of(1), NULL);
-    expect_eq(result == 0 || result == WEIR_EINVAL, true);
 }
 
 static weir_store *store_of(int64_t initial) {

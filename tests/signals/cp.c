@@ -252,20 +252,11 @@ SCRIPT(cp, cycle_through_a_relieve_is_an_error) {
     expect_error(seen, WEIR_ECYCLE, "depends on itself");
 }
 
-SCRIPT(cp, unshared_flow_that_reads_itself_is_an_error) {
-    struct choice *choice = choice_of(atom_of(1), weir_watch(atom_of(1)), NULL);
-    choice->branches[1] = keep(chosen(choice));
-    struct observer *seen = observe(weir_ref(choice->branches[1]));
-    at(p, 1);
-    expect_error(seen, WEIR_ELIMIT, "deep");
-}
-
 SCRIPT(cp, handled_cycle_can_be_left_and_cancelled) {
     weir_atom *selector = atom_of(1);
     struct choice *choice = choice_of(selector, weir_watch(atom_of(1)), NULL);
     weir_flow *a = keep(shared(weir_cp(&counted_type, choose_or_99, choice)));
-    choice->branches[1] = weir_ref(a);
-    keep(choice->branches[1]);
+    choice->branches[1] = a;
     struct observer *seen = observe(weir_ref(a));
     for (int i = 1; i <= 2; i++) {
         at(p, i);

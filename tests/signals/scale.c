@@ -12,6 +12,7 @@ enum {
     WIDE = 100000,
 };
 
+/* A script that runs under one seed only. */
 #define BIG_SCRIPT(suite, name)                                                                    \
     static void script_##name(weir_proc *p);                                                       \
     Test(suite, name) {                                                                            \
@@ -134,6 +135,16 @@ static void go_past_the_limit(weir_proc *p) {
         weir_task *first = weir_first(chain(weir_watch(atom_of(1)), levels[i], TOO_DEEP));
         expect_failure(weir_await(p, first, NULL), WEIR_ELIMIT, "deep");
     }
+}
+
+static int follow_itself(weir_tracker *tracker, void *flow, void *out) {
+    return follow(tracker, *(weir_flow **)flow, out);
+}
+
+/* With no signal in it, a cycle starts a new run at each turn. */
+BIG_SCRIPT(deep, bare_cp_that_reads_itself_meets_the_limit) {
+    weir_flow *flow = keep(weir_cp(&counted_type, follow_itself, (void *)&flow));
+    expect_failure(weir_await(p, weir_first(weir_ref(flow)), NULL), WEIR_ELIMIT, "deep");
 }
 
 BIG_SCRIPT(deep, past_the_limit_is_an_error) {
