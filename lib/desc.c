@@ -146,27 +146,37 @@ static void release_owned(struct weir_owned *owned) {
     }
 }
 
-static void release_contents(weir_desc *desc) {
+/* What is released may be a description, which may own another: those join the list too. */
+static void release_contents(weir_desc *desc, weir_desc **dead) {
+    weir__this.dead = dead;
     if (desc->kind->release)
         desc->kind->release(desc);
     if (desc->value_type && desc->value_count)
         type_drop(desc->value_type, (void *)desc->value, desc->value_count);
     release_owned(desc->owned);
     weir_error_unref(desc->fault);
+    weir__this.dead = NULL;
+}
+
+static void bury(weir_desc **dead, weir_desc *desc) {
+    desc->name = (const char *)*dead;
+    *dead = desc;
 }
 
 /* Descriptions nest without limit, so the dead ones wait in a list, linked through `name`. */
 void weir__desc_free(weir_desc *desc) {
     weir_desc *dead = NULL;
+    if (unlikely(weir__this.dead)) {
+        bury(weir__this.dead, desc);
+        return;
+    }
     for (;;) {
         if (!(desc->traits & INERT))
-            release_contents(desc);
+            release_contents(desc, &dead);
         for (size_t i = 0; i < desc->input_count; i++) {
             weir_desc *input = desc_input(desc, i);
-            if (count_down(&input->refs)) {
-                input->name = (const char *)dead;
-                dead = input;
-            }
+            if (count_down(&input->refs))
+                bury(&dead, input);
         }
         weir__free(desc, desc->size);
         if (!(desc = dead))
@@ -257,20 +267,6 @@ static weir_desc *capture(weir_desc *desc, size_t size) {
 
 DEFINE_DESCRIPTION_API(weir_task)
 DEFINE_DESCRIPTION_API(weir_flow)
-
-weir_desc *weir__desc_require(weir_desc *input, const weir_type *type, const char *name) {
-    if (!input || input->fault || input->type == type)
-        return input;
-    weir_error *error = weir__error(WEIR_ETYPE, "%s: needs %s, but input 1 gives %s", name,
-                                    type->name, input->type->name);
-    return weir__desc_spoil(input, error);
-}
-
-weir_desc *weir__desc_named(weir_desc *desc, const char *name) {
-    if (desc_is_private(desc))
-        desc->name = name;
-    return desc;
-}
 
 weir_desc *weir__desc_or_null(weir_desc *desc) {
     if (!desc->fault)

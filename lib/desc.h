@@ -131,14 +131,8 @@ static inline weir_desc *desc_expect(weir_desc *made, const weir_type *type, con
     return likely(made && made->type == type) ? made : weir__desc_mismatch(made, type, maker);
 }
 
-/* For an operator that is built from others: `input`, or a fault in its place if not of `type`. */
-weir_desc *weir__desc_require(weir_desc *input, const weir_type *type, const char *name);
-
 /* `desc`; or, if it has a fault, NULL with that as the current error. */
 weir_desc *weir__desc_or_null(weir_desc *desc);
-
-/* Such an operator goes by its own name. */
-weir_desc *weir__desc_named(weir_desc *desc, const char *name);
 
 /* Whether the caller holds the only reference, and so may still change it. */
 static inline bool desc_is_private(const weir_desc *desc) {

@@ -5,6 +5,7 @@
 #include "lib/loop.h"
 
 #include "lib/alloc.h"
+#include "lib/error.h"
 #include "lib/poller.h"
 
 enum {
@@ -193,6 +194,8 @@ static ALWAYS_INLINE void advance(weir_loop *loop) {
     }
     weir_node *node = WEIR_CONTAINER(turn, weir_node, turn);
     node->run(node);
+    if (unlikely(weir__this.error)) /* ignored; a later callback's bare code must not pick it up */
+        weir_error_unref(weir__error_take(&weir__this.error));
     if ((loop->timers || loop->watches) && --loop->countdown == 0)
         tick(loop);
 }

@@ -85,6 +85,10 @@ static inline void loop_overran(weir_loop *loop) {
     loop->countdown = 1;
 }
 
+static inline bool loop_is_empty(const weir_loop *loop) {
+    return !inbox_has_mail(&loop->inbox) && list_empty(&loop->queue) && list_empty(&loop->started);
+}
+
 static inline void schedule(weir_node *node) {
     if (!list_linked(&node->turn))
         list_insert(&node->loop->queue, &node->turn);

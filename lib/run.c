@@ -19,13 +19,21 @@ weir_loop *weir_loop_new_virtual(uint64_t seed) {
     return loop;
 }
 
-void weir_loop_free(weir_loop *loop) {
-    if (!loop || loop->worker || weir__loop_enter(loop, "weir_loop_free") < 0)
-        return;
-    weir__loop_drain(loop);
-    weir__loop_leave(loop);
+int weir_loop_free(weir_loop *loop) {
+    if (!loop)
+        return 0;
+    if (loop->worker)
+        return weir_fail(WEIR_EINVAL, "weir_loop_free: a worker ends with weir_shutdown");
+    if (load_acquire(&loop->occupied) || !loop_is_empty(loop)) {
+        int result = weir__loop_enter(loop, "weir_loop_free");
+        if (result < 0)
+            return result;
+        weir__loop_drain(loop);
+        weir__loop_leave(loop);
+    }
     weir__loop_finish(loop);
     weir__free(loop, sizeof *loop);
+    return 0;
 }
 
 struct root {
@@ -62,11 +70,14 @@ int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, cons
     }
     struct root root = {.node.loop = loop,
                         .waiter = {.link.owned = &task->desc, .on_end = on_root_end}};
+    weir_error *earlier = weir__error_take(&weir__this.error); /* no callback may pick it up */
     if (inbox_has_mail(&loop->inbox))
         weir__loop_read_inbox(loop); /* what came before the run goes first */
     if (!weir_begin(&root.node, &root.waiter, task, receiver.out))
         weir__loop_run(loop, &root.ended);
     weir__loop_leave(loop);
+    weir_error_unref(weir__this.error);
+    weir__this.error = earlier;
     return receiver_close(&receiver, root.waiter.error);
 }
 

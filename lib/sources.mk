@@ -8,6 +8,7 @@ lib_sources += \
 	flows/combine/flatten.h \
 	flows/combine/flatteners.c \
 	flows/combine/group.c \
+	flows/combine/group.h \
 	flows/combine/zip.c \
 	flows/consume/cursor.c \
 	flows/consume/reduce.c \
@@ -31,6 +32,7 @@ lib_sources += \
 	flows/source/generate.c \
 	flows/source/push.c \
 	flows/stage/buffer.c \
+	flows/stage/eduction.c \
 	flows/stage/holder.c \
 	flows/stage/holder.h \
 	flows/stage/kernel.c \

@@ -146,7 +146,7 @@ void weir__loop_cancel_started(weir_loop *loop) {
 void weir__loop_drain(weir_loop *loop) {
     loop->draining = true;
     weir__loop_cancel_started(loop);
-    while (inbox_has_mail(&loop->inbox) || !list_empty(&loop->queue) || !list_empty(&loop->started))
+    while (!loop_is_empty(loop))
         weir__loop_advance(loop);
     loop->draining = false;
 }

@@ -3,6 +3,7 @@
 #include <weir/stage.h>
 
 #include "flows/combine/flatten.h"
+#include "flows/combine/group.h"
 
 #define FLATTEN(name, type) DRAFT(weir__flatten_kind, name, type)
 
@@ -71,8 +72,7 @@ static weir_flow *make_from_group(const struct flatten_flow *flow, const void *i
 
 weir_flow *weir_group_by(weir_flow *in, const weir_type *key_type, weir_map_fn *key_of,
                          size_t max_groups, const weir_type *type, weir_group_fn *make, void *ctx) {
-    in = (weir_flow *)weir__desc_named(
-        (weir_desc *)weir_groups(in, key_type, key_of, max_groups, ctx), "weir_group_by");
+    in = weir__strict_groups(in, key_type, key_of, max_groups, ctx);
     return per_item_new(&(struct flatten_flow){
         {FLATTEN("weir_group_by", type), OVER(in), .ctx = ctx, .traits = SHARES_CTX},
         make_from_group,

@@ -9,6 +9,7 @@
 #include <weir/parallel.h>
 #include <weir/table.h>
 
+#include "flows/combine/group.h"
 #include "rs/flow.h"
 
 /* A group that leaves without its item is begun again with it, but not for ever. */
@@ -21,6 +22,7 @@ struct groups_flow {
     const weir_type *key_type;
     weir_map_fn *key_of;
     size_t max_groups;
+    bool strict;
 };
 
 /* The description's value is the key. */
@@ -33,10 +35,18 @@ struct group {
     bool was_run;
 };
 
+/* What the table has for a key. Routing an item to a reducer touches nothing else. */
+struct route {
+    struct per_item direct; /* its `consumer` is NULL unless that takes items at any time */
+    struct group *group;    /* a reference */
+};
+
+static const weir_type route_type = WEIR_PLAIN(struct route);
+
 struct splitter {
     weir_node node;
     weir_reader reader;
-    weir_table open;       /* from key to group; each has a reference */
+    weir_table open;       /* from key to struct route */
     struct group *offered; /* the group of the first held item, once that is known */
     bool unannounced;      /* `offered` is new, and the consumer has not taken it yet */
     unsigned refusals;
@@ -89,6 +99,11 @@ static struct group *group_of(const weir_node *member) {
     return (struct group *)member->desc;
 }
 
+/* Of a group that is open. */
+static struct route *route_of(const struct group *group) {
+    return weir_table_get(&group->splitter->open, group->desc.value);
+}
+
 /* While the splitter is cancelled, its groups go on until its input ends. */
 static bool must_leave(const weir_node *member) {
     const struct splitter *splitter = group_of(member)->splitter;
@@ -110,6 +125,8 @@ static void member_start(weir_node *node) {
         group->was_run = true;
         group->member = node;
         node->pins++;
+        if (consumer_of(node)->standing)
+            route_of(group)->direct = per_item_for(node);
     }
 }
 
@@ -130,6 +147,12 @@ static void member_step(weir_node *node) {
         close_group(group_of(node));
         weir_node_fail(node, CANCELLED);
     }
+}
+
+static void member_cancel(weir_node *node) {
+    if (is_open_member(node))
+        route_of(group_of(node))->direct.consumer = NULL;
+    schedule(node);
 }
 
 static void finish_item(struct splitter *splitter) {
@@ -156,11 +179,12 @@ static void member_close(weir_node *node) {
     if (!is_open_member(node))
         return;
     struct splitter *splitter = group_of(node)->splitter;
-    if (!splitter->node.cancelled) {
+    if (!splitter->node.cancelled || DESC_OF(&splitter->node, struct groups_flow)->strict) {
         close_group(group_of(node));
         return;
     }
     ((struct member *)node)->discards = true;
+    route_of(group_of(node))->direct.consumer = NULL;
     if (splitter->offered == group_of(node)) {
         finish_item(splitter);
         schedule(&splitter->node);
@@ -170,7 +194,7 @@ static void member_close(weir_node *node) {
 static const weir_kind member_kind = {.size = sizeof(struct member),
                                       .start = member_start,
                                       .step = member_step,
-                                      .cancel = weir_schedule,
+                                      .cancel = member_cancel,
                                       .pull = member_pull,
                                       .state = member_state,
                                       .close = member_close};
@@ -184,8 +208,8 @@ static int begin_group(struct splitter *splitter, const void *key) {
         return weir_fail(WEIR_ELIMIT,
                          "%s: %d groups in a row ended without taking their first item",
                          flow->desc.name, MOST_REFUSALS);
-    struct group **entry = (struct group **)weir_table_put(&splitter->open, key);
-    if (!entry)
+    struct route *route = weir_table_put(&splitter->open, key);
+    if (!route)
         return weir_error_code(weir__this.error);
     /* The table's copy of a key pins no buffer, so the group's is made from that. */
     struct group draft = {
@@ -199,18 +223,22 @@ static int begin_group(struct splitter *splitter, const void *key) {
         weir_table_remove(&splitter->open, key);
         return weir_error_code(weir__this.error);
     }
-    splitter->offered = *entry = (struct group *)group;
+    splitter->offered = route->group = (struct group *)group;
     splitter->unannounced = true;
     return 0;
 }
 
-static ALWAYS_INLINE void offer(struct splitter *splitter, struct group *group, const void *item) {
-    weir_node *member = group->member;
-    if (likely(member && consumer_of(member)->standing && !member->cancelled && !member->closing)) {
-        member->demand = 1;
-        weir_deliver(member, item, 1);
+static ALWAYS_INLINE void offer(struct splitter *splitter, const struct route *route,
+                                const void *item) {
+    if (likely(route->direct.consumer)) {
+        struct per_item to = route->direct; /* the consumer may stop, and so remove the route */
+        per_item_deliver(&to, item);
         finish_item(splitter);
-    } else if (member && ((struct member *)member)->discards) {
+        return;
+    }
+    struct group *group = route->group;
+    weir_node *member = group->member;
+    if (member && ((struct member *)member)->discards) {
         finish_item(splitter);
     } else {
         splitter->offered = group;
@@ -219,15 +247,15 @@ static ALWAYS_INLINE void offer(struct splitter *splitter, struct group *group, 
     }
 }
 
-static ALWAYS_INLINE void route(struct splitter *splitter, const void *item) {
+static ALWAYS_INLINE void route_item(struct splitter *splitter, const void *item) {
     weir_node *node = &splitter->node;
     const struct groups_flow *flow = DESC_OF(node, struct groups_flow);
     void *key = weir_scratch(node);
     if (weir_try(node, flow->key_of(flow->desc.ctx, item, key)) < 0)
         return;
-    struct group **entry = (struct group **)weir_table_get(&splitter->open, key);
-    if (likely(entry))
-        offer(splitter, *entry, item);
+    const struct route *route = weir_table_get(&splitter->open, key);
+    if (likely(route))
+        offer(splitter, route, item);
     else
         weir_try(node, begin_group(splitter, key));
     type_drop(flow->key_type, key, 1);
@@ -245,7 +273,7 @@ static void splitter_step(weir_node *node) {
         for (size_t left = splitter->pace.batch; left && can_route(splitter); left--) {
             const void *item = weir_reader_peek(&splitter->reader);
             if (likely(item))
-                route(splitter, item);
+                route_item(splitter, item);
             else
                 weir_reader_pass_failure(&splitter->reader);
         }
@@ -255,7 +283,7 @@ static void splitter_step(weir_node *node) {
 static void splitter_start(weir_node *node) {
     struct splitter *splitter = (struct splitter *)node;
     splitter->open =
-        (weir_table)WEIR_TABLE(DESC_OF(node, struct groups_flow)->key_type, &weir_ptr_type);
+        (weir_table)WEIR_TABLE(DESC_OF(node, struct groups_flow)->key_type, &route_type);
     weir_reader_open(node, &splitter->reader, weir_flow_input(node->desc, 0));
     schedule(node);
 }
@@ -284,8 +312,15 @@ static weir_state splitter_pull(weir_node *node) {
 static void splitter_close(weir_node *node) {
     struct splitter *splitter = (struct splitter *)node;
     splitter->offered = NULL;
-    while (splitter->open.count)
-        close_group(*(struct group **)weir_table_value(&splitter->open, splitter->open.count - 1));
+    bool cuts_short = DESC_OF(node, struct groups_flow)->strict && !consumer_of(node)->spent;
+    while (splitter->open.count) {
+        struct group *group =
+            ((struct route *)weir_table_value(&splitter->open, splitter->open.count - 1))->group;
+        weir_node *member = group->member;
+        close_group(group);
+        if (member && cuts_short)
+            weir_node_fail(member, CANCELLED);
+    }
 }
 
 static void splitter_destroy(weir_node *node) {
@@ -302,15 +337,26 @@ static const weir_kind splitter_kind = {.size = sizeof(struct splitter),
                                         .state = splitter_state,
                                         .close = splitter_close};
 
-weir_flow *weir_groups(weir_flow *in, const weir_type *key_type, weir_map_fn *key_of,
-                       size_t max_groups, void *ctx) {
-    struct groups_flow draft = {{DRAFT(splitter_kind, "weir_groups", &weir_group_type), OVER(in),
-                                 .ctx = ctx, .value_type = key_type,
-                                 .scratch = slot_size(key_type)},
-                                key_type,
-                                key_of,
-                                max_groups};
+static weir_flow *groups_new(bool strict, weir_flow *in, const weir_type *key_type,
+                             weir_map_fn *key_of, size_t max_groups, void *ctx) {
+    struct groups_flow draft = {
+        {DRAFT(splitter_kind, strict ? "weir_group_by" : "weir_groups", &weir_group_type), OVER(in),
+         .ctx = ctx, .value_type = key_type, .scratch = slot_size(key_type)},
+        key_type,
+        key_of,
+        max_groups,
+        strict};
     weir_need(&draft.desc, key_type && key_of, "a type and a function for its keys");
     weir_need(&draft.desc, max_groups > 0, "room for at least one group");
     return weir_flow_new(&draft.desc, sizeof draft);
+}
+
+weir_flow *weir_groups(weir_flow *in, const weir_type *key_type, weir_map_fn *key_of,
+                       size_t max_groups, void *ctx) {
+    return groups_new(false, in, key_type, key_of, max_groups, ctx);
+}
+
+weir_flow *weir__strict_groups(weir_flow *in, const weir_type *key_type, weir_map_fn *key_of,
+                               size_t max_groups, void *ctx) {
+    return groups_new(true, in, key_type, key_of, max_groups, ctx);
 }

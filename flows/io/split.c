@@ -122,6 +122,8 @@ static bool refuse_utf16(struct splitter *self, const char *data, size_t size) {
 static void carry(struct splitter *self, const char *data, size_t size) {
     size_t limit = DESC_OF(&self->node, struct split_flow)->limit;
     size_t room = add_time(limit, UNCOUNTED) - self->carry.count;
+    if (!self->carry.count && self->carry.store && !handle_is_unique(self->carry.store))
+        weir_queue_free(&self->carry);
     if (weir_try(&self->node, weir_queue_push(&self->carry, data, min_size(size, room))) < 0)
         self->stopped = true;
     else if (!refuse_utf16(self, self->carry.front, self->carry.count) && size > room)
@@ -152,8 +154,6 @@ static void finish_carried(struct splitter *self, bool terminated) {
     weir_queue *carried = &self->carry;
     finish_piece(self, (weir_bytes){carried->front, carried->count, carried->store}, terminated);
     weir_queue_skip(carried, carried->count);
-    if (!handle_is_unique(carried->store))
-        weir_queue_free(carried);
 }
 
 static void give_carefully(struct splitter *self, const weir_bytes *buffer, size_t end) {

@@ -316,7 +316,9 @@ weir_task *weir_reduce_parallel(weir_flow *in, const weir_type *type, const void
     weir_need(&draft.desc, fold && merge, "a function to fold and one to merge");
     weir_task *task =
         weir_reduce(weir_flow_new(&draft.desc, sizeof draft), type, initial, merge, ctx);
-    if (!task->desc.fault)
+    if (!task->desc.fault) {
+        task->desc.name = draft.desc.name;
         task->desc.traits |= SHARES_CTX;
-    return (weir_task *)weir__desc_named(&task->desc, draft.desc.name);
+    }
+    return task;
 }

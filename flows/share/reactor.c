@@ -20,7 +20,7 @@ struct reactor_task {
 /* Its scratch holds the value that `boot` gave. */
 struct weir_scope {
     weir_node node;
-    weir_list due;
+    weir_list unopened, due;
     weir_pace pace;
     bool has_value;
 };
@@ -61,10 +61,14 @@ static void serve(weir_scope *scope, struct keeper *keeper) {
 
 static void reactor_step(weir_node *node) {
     weir_scope *scope = (weir_scope *)node;
+    /* Not paced: a stream's first round must not begin before all have subscribed. */
+    while (!list_empty(&scope->unopened))
+        serve(scope, WEIR_CONTAINER(list_pop(&scope->unopened), struct keeper, place));
     weir_pace_begin(&scope->pace);
-    while (!list_empty(&scope->due) && weir_pace_next(&scope->pace, node))
+    while (list_empty(&scope->unopened) && !list_empty(&scope->due) &&
+           weir_pace_next(&scope->pace, node))
         serve(scope, WEIR_CONTAINER(list_pop(&scope->due), struct keeper, place));
-    if (node->children || !list_empty(&scope->due))
+    if (node->children || !list_empty(&scope->due) || !list_empty(&scope->unopened))
         return;
     if (!node->failure)
         move_value(weir_out(node), weir_scratch(node), node->desc->type->size);
@@ -75,6 +79,7 @@ static void reactor_step(weir_node *node) {
 
 static void reactor_start(weir_node *node) {
     weir_scope *scope = (weir_scope *)node;
+    list_init(&scope->unopened);
     list_init(&scope->due);
     int result =
         DESC_OF(node, struct reactor_task)->boot(scope, node->desc->ctx, weir_scratch(node));
@@ -106,7 +111,8 @@ static weir_flow *keep(weir_scope *scope, weir_flow *publisher) {
                                  .on_next = drop_items,
                                  .on_ready = make_due,
                                  .on_done = keeper_free};
-    make_due(&keeper->input);
+    list_insert(&scope->unopened, &keeper->place);
+    schedule(&scope->node);
     return publisher;
 }
 

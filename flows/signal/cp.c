@@ -37,6 +37,7 @@ struct weir_tracker {
     weir_table index;    /* from flow to struct tracked, once there are more than a FEW */
     size_t count, ready, running;
     uint64_t run;
+    bool met_cycle;
     bool starved; /* the run met an input that has no value yet */
 };
 
@@ -78,6 +79,7 @@ static void on_tracked_done(weir_input *input) {
 
 static void on_tracked_failure(weir_input *input, weir_error *error) {
     ((struct tracked *)input)->failure = error;
+    ((weir_tracker *)input->link.owner)->met_cycle |= weir_error_code(error) == WEIR_ECYCLE;
 }
 
 /* Whether it gave an item or a failure. */
@@ -215,6 +217,18 @@ static bool has_changed(weir_tracker *tracker) {
     return tracker->run == 0;
 }
 
+/* What the run did not reach; and what closed a cycle, which may be gone by the next run. */
+static void drop_unneeded(weir_tracker *tracker) {
+    weir_list *place = tracker->met_cycle ? tracker->tracked.next : tracker->expected;
+    tracker->met_cycle = false;
+    while (place != &tracker->tracked) {
+        struct tracked *tracked = tracked_at(place);
+        place = place->next;
+        if (tracked->reached_in != tracker->run || weir_error_code(tracked->failure) == WEIR_ECYCLE)
+            drop_tracked(tracker, tracked);
+    }
+}
+
 static void run_body(weir_tracker *tracker) {
     weir_node *node = &tracker->node;
     tracker->run++;
@@ -222,10 +236,7 @@ static void run_body(weir_tracker *tracker) {
     tracker->expected = tracker->tracked.next;
     int result = DESC_OF(node, struct cp_flow)->body(tracker, node->desc->ctx, weir_scratch(node));
     weir_error *error = weir__outcome(result);
-    for (weir_list *place = tracker->expected, *next; place != &tracker->tracked; place = next) {
-        next = place->next;
-        drop_tracked(tracker, tracked_at(place));
-    }
+    drop_unneeded(tracker);
     tracker->expected = NULL;
     if (unlikely(error)) {
         if (tracker->starved && result == WEIR_EEMPTY)

@@ -97,6 +97,15 @@ static bool will_replace(struct restarter *restarter, const weir_error *error) {
     return true;
 }
 
+static void restart_cancel(weir_node *node) {
+    struct restarter *restarter = (struct restarter *)node;
+    if (!restarter->replacing)
+        return;
+    weir_error *outcome = CANCELLED;
+    weir__error_attach(&outcome, weir_error_ref(restarter->catcher.caught));
+    weir_node_fail(node, outcome);
+}
+
 static void on_attempt_failure(weir_input *input, weir_error *error) {
     struct restarter *restarter = (struct restarter *)input->link.owner;
     if (!will_replace(restarter, error)) {
@@ -107,6 +116,8 @@ static void on_attempt_failure(weir_input *input, weir_error *error) {
     restarter->catcher.caught = error;
     restarter->replacing = true;
     schedule(input->link.owner);
+    if (input->link.owner->cancelled)
+        restart_cancel(input->link.owner);
 }
 
 static void restart_start(weir_node *node) {
@@ -127,11 +138,6 @@ static void restart_step(weir_node *node) {
                        node->desc->type);
     else
         restart_start(node);
-}
-
-static void restart_cancel(weir_node *node) {
-    if (((struct restarter *)node)->replacing && !DESC_OF(node, struct restart_flow)->recover)
-        weir_fail_cancelled(node);
 }
 
 static weir_state restart_state(const weir_node *node) {

@@ -9,12 +9,12 @@ static weir_state due_state(const struct holder *holder, bool hurry) {
 }
 
 /* While the timer runs any item may replace the last. An item that is due waits for the consumer. */
-static size_t room_while_timing(const struct holder *holder) {
+static size_t debounce_room(const struct holder *holder) {
     return holder->timer.node ? SIZE_MAX : !holder->held.count;
 }
 
-static void thin_step(weir_node *node) {
-    weir__holder_fill((struct holder *)node, room_while_timing);
+static void debounce_step(weir_node *node) {
+    weir__holder_fill((struct holder *)node, debounce_room);
 }
 
 static bool restart_quiet(weir_input *input, const void *items, size_t n) {
@@ -39,15 +39,36 @@ static weir_state debounce_pull(weir_node *node) {
 }
 
 static const weir_kind debounce_kind = {HOLDER_KIND(struct holder), .start = debounce_start,
-                                        .step = thin_step, .pull = debounce_pull,
+                                        .step = debounce_step, .pull = debounce_pull,
                                         .state = debounce_state};
 
 weir_flow *weir_debounce(weir_flow *in, weir_duration quiet) {
     return timed_new(&debounce_kind, "weir_debounce", in, quiet);
 }
 
+struct throttle {
+    struct holder holder;
+    bool holds_first; /* the held item came after a lull, and so is not to be replaced */
+};
+
+static bool keep_latest(weir_input *input, const void *items, size_t n) {
+    struct holder *holder = holder_of(input);
+    ((struct throttle *)holder)->holds_first = !holder->timer.node && !holder->held.count;
+    return weir__holder_replace(input, items, n);
+}
+
 static void throttle_start(weir_node *node) {
-    weir__holder_open(node, weir__holder_replace);
+    weir__holder_open(node, keep_latest);
+}
+
+static size_t throttle_room(const struct holder *holder) {
+    if (holder->held.count)
+        return ((const struct throttle *)holder)->holds_first ? 0 : SIZE_MAX;
+    return holder->timer.node ? SIZE_MAX : 1;
+}
+
+static void throttle_step(weir_node *node) {
+    weir__holder_fill((struct holder *)node, throttle_room);
 }
 
 static weir_state throttle_state(const weir_node *node) {
@@ -62,9 +83,9 @@ static weir_state throttle_pull(weir_node *node) {
     return throttle_state(node);
 }
 
-static const weir_kind throttle_kind = {HOLDER_KIND(struct holder), .start = throttle_start,
-                                        .step = thin_step,          .cancel = weir_schedule,
-                                        .pull = throttle_pull,      .state = throttle_state};
+static const weir_kind throttle_kind = {HOLDER_KIND(struct throttle), .start = throttle_start,
+                                        .step = throttle_step,        .cancel = weir_schedule,
+                                        .pull = throttle_pull,        .state = throttle_state};
 
 weir_flow *weir_throttle(weir_flow *in, weir_duration interval) {
     return timed_new(&throttle_kind, "weir_throttle", in, interval);

@@ -3,6 +3,9 @@
  *
  * A running task or flow lives on one loop, and a loop on one thread, so the callbacks of a
  * pipeline never run at the same time unless it names another loop or an executor.
+ *
+ * The child of a `fork` may exit, exec, or use weir afresh: it has none of the parent's threads, and
+ * starts its own. It must not touch a loop, a port or a run that the parent was using.
  */
 #ifndef WEIR_LOOP_H
 #define WEIR_LOOP_H
@@ -38,8 +41,11 @@ WEIR_API WEIR_MUST_USE weir_loop *weir_loop_new(void);
  */
 WEIR_API WEIR_MUST_USE weir_loop *weir_loop_new_virtual(uint64_t seed);
 
-/** Cancel what was started on @p loop, run it until all that has ended, and free it. */
-WEIR_API void weir_loop_free(weir_loop *loop);
+/**
+ * Cancel what was started on @p loop, run it until all that has ended, and free it.
+ * @return 0; or, with nothing freed, WEIR_EDEADLK if it would have to run inside another loop.
+ */
+WEIR_API int weir_loop_free(weir_loop *loop);
 
 /** The loop that the calling thread is running, or NULL. */
 WEIR_API weir_loop *weir_loop_current(void);

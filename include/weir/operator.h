@@ -171,7 +171,8 @@ WEIR_API extern const weir_type weir_group_type;
 
 /**
  * The first half of weir_group_by(): a flow of weir_group. Its consumer must run all groups at once,
- * and keep each weir_group for as long as it may yet start its flow.
+ * and keep each weir_group for as long as it may yet start its flow. When it fails, its groups end
+ * with no failure. After a cancel they go on until @p in ends, and an abandoned one drops its items.
  */
 WEIR_NEW weir_flow *weir_groups(weir_flow *in, const weir_type *key_type, weir_map_fn *key_of,
                                 size_t max_groups, void *ctx);

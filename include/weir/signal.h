@@ -5,6 +5,9 @@
  * the work is done when an item is taken. What needs a continuous flow fails with WEIR_EINVAL if it
  * is given another; weir_hold() makes any flow continuous.
  *
+ * To read a continuous flow is to take from it while it is ready, for at most a time slice, and keep
+ * the newest item.
+ *
  * Within a loop there are no glitches: a change marks everything that depends on it before anything
  * is read, so nothing is computed from a mix of old and new values, or twice for one change. A fiber
  * or a boundary in the path ends that promise.
@@ -135,7 +138,7 @@ WEIR_API WEIR_MUST_USE int weir_track_sized(weir_tracker *tracker, weir_flow *fl
  *
  * @param out  Receives the value, lent until the body returns: do not drop it.
  * @return 0; or the failure of @p flow, which the body may return or handle: WEIR_ECYCLE if it is
- *         being computed itself. A flow that has failed gives that failure for as long as it is
+ *         being computed itself. A flow that has failed otherwise gives that failure for as long as it is
  *         tracked. WEIR_EEMPTY, from a signal whose first value is still crossing from another loop,
  *         must be returned; the body then runs again later.
  */

@@ -95,6 +95,16 @@ typedef struct weir_transformer {
 /** weir_mapcat() with state for each run. What was put before a failure is delivered first. */
 WEIR_NEW weir_flow *weir_transform(weir_flow *in, const weir_transformer *transformer, void *ctx);
 
+/** Builds a chain of lazy stages on @p in, which it consumes. */
+typedef weir_flow *weir_stages_fn(void *ctx, weir_flow *in);
+
+/**
+ * Run the chain that @p stages builds, which is called now, as one stage: each item goes through all
+ * of it at once, and what comes out is held until it is taken. That differs from the bare chain only
+ * after a stage that makes several items of one, whose results then do not wait there.
+ */
+WEIR_NEW weir_flow *weir_eduction(weir_flow *in, weir_stages_fn *stages, void *ctx);
+
 /** Let @p in run ahead: hold up to @p capacity items, in order, and a failure behind them. */
 WEIR_NEW weir_flow *weir_buffer(weir_flow *in, size_t capacity);
 
@@ -118,7 +128,7 @@ WEIR_NEW weir_flow *weir_stop_on(weir_flow *in, weir_task *trigger);
 /** Makes the flow that takes over after @p error, which stays alive until that flow has ended. */
 typedef weir_flow *weir_recover_fn(void *ctx, const weir_error *error);
 
-/** If @p in fails, other than by a cancel, let it end and go on with what @p recover makes. */
+/** If @p in fails, let it end and go on with what @p recover makes; but never after a cancel. */
 WEIR_NEW weir_flow *weir_recover(weir_flow *in, weir_recover_fn *recover, void *ctx);
 
 /** weir_retry(), for a flow: if @p in fails, run it again from its start, items and all. */

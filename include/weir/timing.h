@@ -34,7 +34,8 @@ WEIR_NEW weir_flow *weir_delay(weir_flow *in, weir_duration delay);
 
 /**
  * Give an item once no other has come for @p quiet, and drop those that were followed sooner. Holds
- * one item. The last is given at once when @p in ends or fails.
+ * one item; once that is due, @p in is held back until it is taken. The last is given at once when
+ * @p in ends or fails.
  */
 WEIR_NEW weir_flow *weir_debounce(weir_flow *in, weir_duration quiet);
 

@@ -24,8 +24,14 @@ void *weir_local(weir_proc *p, const weir_type *type) {
 }
 
 int weir_defer(weir_proc *p, weir_task *cleanup) {
-    if (!p || p != weir__this.fiber || !cleanup || cleanup->desc.fault)
-        return weir_await(p, cleanup, NULL); /* which names what is wrong */
+    int result = proc_check(p, "weir_defer");
+    if (result < 0 || !cleanup || cleanup->desc.fault) {
+        weir_error *error = result < 0 ? weir_catch(result)
+                            : cleanup  ? weir_error_ref(cleanup->desc.fault)
+                                       : weir__error(WEIR_EINVAL, "weir_defer: the task is NULL");
+        desc_unref(cleanup);
+        return weir_throw(error);
+    }
     struct scoped *entry = scope_add(p, cleanup->desc.type->size);
     if (entry) {
         entry->cleanup = cleanup;

@@ -19,6 +19,7 @@ struct group_task {
     weir_desc desc;
     enum decider decided_by;
     weir_combine_fn *combine;
+    const weir_type *gathered; /* what `combine` gets in place of a ctx, for weir_gather */
 };
 
 /* The scratch holds a member for each input, then a pointer to each value, then the values. */
@@ -88,9 +89,10 @@ static weir_error *combine_values(const struct group *group) {
     const struct group_task *task = DESC_OF(&group->node, struct group_task);
     size_t count = task->desc.input_count;
     void **values = (void **)(members_of(group) + count);
-    int result = task->combine ? task->combine(task->desc.ctx, (const void *const *)values, count,
-                                               weir_out(&group->node))
-                               : 0;
+    int result = task->combine
+                     ? task->combine(task->gathered ? (void *)task->gathered : task->desc.ctx,
+                                     (const void *const *)values, count, weir_out(&group->node))
+                     : 0;
     weir_error *error = weir__outcome(result);
     for (size_t i = 0; i < count; i++)
         type_drop(desc_input(&task->desc, i)->type, values[i], 1);
@@ -183,7 +185,7 @@ weir_task *weir_gather(weir_task *const *tasks, size_t count) {
     const weir_type *type = type_of(tasks && count ? tasks[0] : NULL);
     struct group_task draft = group_draft("weir_gather", tasks, count, &weir_vec_type, BY_FAILURE);
     draft.combine = gather_values;
-    draft.desc.ctx = (void *)type;
+    draft.gathered = type;
     weir_need_inputs_of(&draft.desc, type);
     return weir_task_new(&draft.desc, sizeof draft);
 }

@@ -61,9 +61,7 @@ weir_task *weir_attempt(weir_task *task) {
     return weir_task_new(&draft, sizeof draft);
 }
 
-static int unbox(void *wanted, const void *in, void *out) {
-    const weir_type *type = wanted;
-    const weir_result *result = in;
+static int unbox(const weir_result *result, const weir_type *type, void *out) {
     if (result->error)
         return weir_throw(weir_error_ref(result->error));
     if (!result->owner || result->owner->destroy != destroy_boxed)
@@ -75,8 +73,21 @@ static int unbox(void *wanted, const void *in, void *out) {
     return type_copy(type, out, boxed->value, 1);
 }
 
+static void absolve_step(weir_node *node) {
+    weir_error *error = ((struct wrap *)node)->child.error;
+    if (!error) {
+        error = weir__outcome(unbox(weir_scratch(node), node->desc->type, weir_out(node)));
+        weir_result_drop(weir_scratch(node));
+    }
+    weir_end(node, error);
+}
+
+static const weir_kind absolve_kind = {
+    .size = sizeof(struct wrap), .start = weir__wrap_start, .step = absolve_step};
+
 weir_task *weir_absolve(weir_task *task, const weir_type *type) {
-    task = (weir_task *)weir__desc_require((weir_desc *)task, &weir_result_type, "weir_absolve");
-    return (weir_task *)weir__desc_named(
-        (weir_desc *)weir_task_map(task, type, unbox, (void *)type), "weir_absolve");
+    weir_desc draft = {DRAFT(absolve_kind, "weir_absolve", type), OVER(task),
+                       .scratch = sizeof(weir_result)};
+    weir_need_inputs_of(&draft, &weir_result_type);
+    return weir_task_new(&draft, sizeof draft);
 }

@@ -64,11 +64,15 @@ static weir_flow *make_ticks(struct term term) {
     return weir_unfold(NUMBER, NUMBER, NULL, next_tick, keep(term));
 }
 
-static weir_flow *make_eduction(struct term term) {
-    weir_flow *flow = make_flow(last_operand(term));
+static weir_flow *add_stages(void *ctx, weir_flow *flow) {
+    struct term term = kept(ctx);
     for (size_t i = 0; i + 1 < operand_count(term); i++)
         flow = operand(term, i).sexp->form->stage(operand(term, i), flow);
     return flow;
+}
+
+static weir_flow *make_eduction(struct term term) {
+    return weir_eduction(make_flow(last_operand(term)), add_stages, &term);
 }
 
 /* For reduce and reductions, whose operands are FN E F [STOP]. */
