@@ -211,7 +211,7 @@ static struct reading planned(const struct graph *graph, int atom, int step) {
 
 void make_step(const struct graph *graph, int writer, int step) {
     struct reading readings[ATOMS];
-    weir_write writes[ATOMS] = {{NULL}};
+    weir_write writes[ATOMS] = {0};
     size_t count = 0;
     for (int atom = writer; atom < ATOMS; atom += WRITERS) {
         if (graph->plan[atom][step] == NO_WRITE)
