@@ -33,10 +33,21 @@ static struct cell {
     double shown;
 } sheet[CELLS];
 
+static weir_atom *edited; /* written with every edit */
+static weir_flow *edits;
+
 /* Whichever cells this reaches are the dependencies, until the next evaluation. */
+static int read_cell(weir_tracker *tracker, const struct cell *cell, double *out) {
+    int result = weir_track(tracker, cell->value, out);
+    if (result != WEIR_ECYCLE)
+        return result;
+    *out = NAN;
+    return weir_track(tracker, edits, NULL); /* any edit may break the cycle */
+}
+
 static int read_term(weir_tracker *tracker, const char *term, double *out) {
     if (islower((unsigned char)term[0]) && !term[1])
-        return weir_track(tracker, sheet[term[0] - 'a'].value, out);
+        return read_cell(tracker, &sheet[term[0] - 'a'], out);
     char *end;
     double number = strtod(term, &end);
     *out = *end ? NAN : number;
@@ -73,7 +84,7 @@ static int edit(const weir_bytes *line) {
                         f.terms[1], f.terms[2], &more);
     if (fields != (!f.op ? 2 : f.op == '?' ? 5 : 4) || !strchr("+-*/?", f.op))
         return weir_fail(WEIR_EINVAL, "cannot read '%s'", text);
-    return weir_atom_set(sheet[name[0] - 'a'].formula, &f);
+    return weir_transact((weir_write[]){{sheet[name[0] - 'a'].formula, &f}, {edited, NULL}}, 2);
 }
 
 /* A weir_combine_fn: it sees all the cells as they are at one moment. */
@@ -112,6 +123,8 @@ static int interact(weir_proc *p, void *ctx, void *out) {
 }
 
 int main(void) {
+    edited = weir_atom_new(&weir_void_type, NULL);
+    edits = weir_watch(edited);
     for (struct cell *cell = sheet; cell < sheet + CELLS; cell++) {
         cell->formula = weir_atom_new(&formula_type, &(struct formula){.terms = {"0"}});
         cell->source = weir_watch(cell->formula);
@@ -125,6 +138,8 @@ int main(void) {
         weir_unref(cell->source);
         weir_atom_unref(cell->formula);
     }
+    weir_unref(edits);
+    weir_atom_unref(edited);
     weir_shutdown();
     return result < 0;
 }

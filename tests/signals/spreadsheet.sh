@@ -26,9 +26,12 @@ check 'a cell that fails, and those that read it, recover' gives 0 \
 check 'a term that is no number is an error of its cell' gives 0 \
     'a = twelve,a = 12' \
     'a: error,a: 12'
-check 'a cycle is reported once it is reached' gives 1 \
-    'a = c ? b : 1,b = a,c = 1' \
-    'a: 1,b: 1,spreadsheet: weir_signal: its value depends on itself'
+check 'a cycle is an error for as long as it is reached' gives 0 \
+    'a = c ? b : 1,b = a,c = 1,e = 4,c = 0' \
+    'a: 1,b: 1,a: error,b: error,c: 1,e: 4,a: 1,b: 1,c: 0'
+check 'a cycle can be broken at any of its cells' gives 0 \
+    'a = b,b = c,c = a,b = 5,b = c,a = 6,a = b,c = 7,c = c' \
+    'a: error,b: error,c: error,a: 5,b: 5,c: 5,a: error,b: error,c: error,a: 6,b: 6,c: 6,a: error,b: error,c: error,a: 7,b: 7,c: 7,a: error,b: error,c: error'
 check 'a line that is no edit is reported' gives 1 \
     'a = 1 % 2' \
     "spreadsheet: cannot read 'a = 1 % 2'"
