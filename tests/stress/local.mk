@@ -1,1 +1,2 @@
 suites += tests/stress/crowd tests/stress/races
+suites += tests/stress/edges
