@@ -4,6 +4,3 @@ tests_signals_directed_SOURCES = tests/signals/script.c tests/signals/script.h \
 	tests/signals/publisher.c tests/signals/reactor.c tests/signals/scale.c tests/signals/threads.c
 tests_signals_property_SOURCES = tests/signals/graph.c tests/signals/graph.h tests/signals/property.c
 tap_scripts += tests/signals/conformance-page.sh tests/signals/spreadsheet.sh
-
-examples += doc/examples/spreadsheet
-EXTRA_DIST += doc/conformance.md
