@@ -16,6 +16,10 @@ void *weir__alloc_fresh(size_t size) {
     return malloc((size + BLOCK_STEP - 1) / BLOCK_STEP * BLOCK_STEP);
 }
 
+void *weir__alloc_lines(size_t size) {
+    return aligned_alloc(64, (size + 63) / 64 * 64);
+}
+
 void weir__free_for_good(void *block) {
     free(block);
 }

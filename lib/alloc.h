@@ -12,6 +12,9 @@
 #define CACHED_BLOCK_MAX (WEIR_ASAN ? 0 : (size_t)BLOCK_STEP * (BLOCK_CLASSES - 1))
 
 void *weir__alloc_fresh(size_t size) __attribute__((malloc));
+/* weir__alloc, on cache lines of its own: for what several threads write. */
+void *weir__alloc_lines(size_t size) __attribute__((malloc));
+
 void weir__free_for_good(void *block);
 void weir__blocks_enable(void);
 void weir__blocks_flush(void);

@@ -128,7 +128,9 @@ static inline void *ring_get_spsc(weir__ring *ring) {
 }
 
 static inline size_t ring_count(const weir__ring *ring) {
-    return ck_ring_size(&ring->ring);
+    size_t count = ck_ring_size(&ring->ring);
+    ck_pr_fence_acquire(); /* a slot that was free is then safe to write */
+    return count;
 }
 
 /*
@@ -163,25 +165,40 @@ static inline void *ring_get_mpmc(weir__ring *ring) {
 }
 
 /*
- * The same ring with values of `size` bytes in its slots. These are the calls that CK_RING_PROTOTYPE
- * expands to, which cannot be used because it needs the size at compile time. With the producers'
- * lock held there is only one producer, so a slot is reserved and committed with plain stores.
+ * The same ring with values of `size` bytes in its slots, for one producer at a time. ck's own calls
+ * read the other side's index for each value, which makes that cache line bounce between cores, and
+ * costs ten times what the value does. These take the same steps, on a count that the caller has
+ * read once for many values.
  */
-static ALWAYS_INLINE void *ring_reserve_value(weir__ring *ring, size_t size) {
-    return _ck_ring_enqueue_reserve_sp(&ring->ring, ring->slots, (unsigned)size, NULL);
+static ALWAYS_INLINE void *ring_slot(const weir__ring *ring, unsigned index, size_t size) {
+    return (char *)ring->slots + (index & ring->ring.mask) * size;
 }
 
-static ALWAYS_INLINE void ring_commit_value(weir__ring *ring) {
-    _ck_ring_enqueue_commit_sp(&ring->ring);
+/* There must be room. */
+static ALWAYS_INLINE void ring_put_value(weir__ring *ring, const void *value, size_t size) {
+    unsigned tail = ring->ring.p_tail;
+    move_value(ring_slot(ring, tail, size), value, size);
+    ck_pr_fence_release();
+    ck_pr_store_uint(&ring->ring.p_tail, tail + 1);
 }
 
-/* Writes garbage to `out` if it fails. Success is a full fence. */
-static ALWAYS_INLINE bool ring_get_value(weir__ring *ring, void *out, size_t size) {
-    bool got;
-    UNSEEN_BY_TSAN(got = _ck_ring_dequeue_mc(&ring->ring, ring->slots, out, (unsigned)size));
-    if (!WEIR_TSAN)
-        ck_pr_fence_atomic_load();
-    return got;
+/* The position after the newest value. */
+static inline unsigned ring_end(const weir__ring *ring) {
+    return load_acquire(&ring->ring.p_tail);
+}
+
+/* Claim the oldest value if it is before `end`; that is a full fence. May scribble on `out` if not. */
+static ALWAYS_INLINE bool ring_get_value(weir__ring *ring, unsigned end, void *out, size_t size) {
+    for (unsigned head = load_acquire(&ring->ring.c_head); (int)(end - head) > 0;) {
+        UNSEEN_BY_TSAN(move_value(out, ring_slot(ring, head, size), size));
+        ck_pr_fence_release();
+        if (ck_pr_cas_uint_value(&ring->ring.c_head, head, head + 1, &head)) {
+            if (!WEIR_TSAN)
+                ck_pr_fence_atomic_load();
+            return true;
+        }
+    }
+    return false;
 }
 
 #endif

@@ -81,7 +81,7 @@ static ALWAYS_INLINE size_t desc_total(size_t size, size_t input_count,
 
 /* This thread's room for a draft, for when memory has run out. */
 enum {
-    SPARE_DRAFT = 160
+    SPARE_DRAFT = 192
 };
 void *weir__spare_draft(void);
 

@@ -121,7 +121,7 @@ bool weir__loop_linger(weir_loop *loop, bool (*has_work)(const void *), const vo
     for (int i = 0;
          i < LINGER_PAUSES && loop->parker.spin && list_empty(&loop->queue) && !has_mail(loop);
          i++) {
-        if (has_work(subject))
+        if (has_work && has_work(subject))
             return true;
         spin_pause();
     }

@@ -20,7 +20,7 @@ struct weir_loop {
     uint64_t timers_started;
     unsigned countdown, stride; /* turns until the clock is next read, and between reads */
     weir_duration last_tick, last_poll;
-    unsigned pulls;      /* requests in progress */
+    unsigned pulls;      /* how deeply requests and reads are nested just now */
     unsigned safe_depth; /* nesting that the running thread's stack is known to hold */
     size_t watches;      /* descriptors being waited for */
     size_t jobs;         /* out on executors */
@@ -61,7 +61,8 @@ void weir__loop_advance(weir_loop *loop);
 
 /*
  * If the loop has nothing else to do, and would spin anyway, spin here for a moment until another
- * thread makes `has_work` true: that spares the other thread a wake-up. @return Whether it did.
+ * thread makes `has_work` true: that spares the other thread a wake-up. `has_work` may be NULL.
+ * @return Whether it did.
  */
 bool weir__loop_linger(weir_loop *loop, bool (*has_work)(const void *), const void *subject);
 

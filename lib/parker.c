@@ -11,6 +11,8 @@ enum {
     LONGEST_SPIN = 50000, /* about what waking an idle core costs in a virtual machine */
     SHORT_WAIT = 150000,
     PAUSES_PER_CLOCK_READ = 16,
+    SPIN_ROUNDS = 64,
+    YIELD_ROUNDS = 32,
 };
 
 weir_duration weir__clock(void) {
@@ -75,15 +77,20 @@ bool weir__unpark_sleeper(weir__parker *parker) {
 
 /* Yielding lets a preempted thread finish; sleeping lets one of lower priority. */
 void weir__back_off(unsigned round) {
-    if (round < 64)
+    if (round < SPIN_ROUNDS)
         spin_pause();
-    else if (round < 96)
+    else if (round < SPIN_ROUNDS + YIELD_ROUNDS)
         sched_yield();
     else
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
 }
 
+/* Each look takes the lock's line from its holder, so looks grow rare, and a busy holder runs on. */
 void weir__lock_contended(weir__lock *lock) {
-    for (unsigned round = 0; load_relaxed(&lock->held) || !try_lock(lock); round++)
-        weir__back_off(round);
+    for (unsigned round = 0; load_relaxed(&lock->held) || !try_lock(lock); round++) {
+        for (unsigned pauses = round < 4 ? 2U << 2 * round : 0; pauses > 0; pauses--)
+            spin_pause();
+        if (round >= 4)
+            weir__back_off(SPIN_ROUNDS + round);
+    }
 }

@@ -2,18 +2,22 @@
 
 #include "lib/alloc.h"
 
-#define DEFINE_SCALAR_TYPE(name, T)                                                                \
-    static bool name##_equal(const void *a, const void *b) {                                       \
-        return memcmp(a, b, sizeof(T)) == 0;                                                       \
-    }                                                                                              \
-    const weir_type weir_##name##_type = {#T, sizeof(T), _Alignof(T), .equal = name##_equal}
+bool weir__equal_words(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(uint64_t)) == 0;
+}
 
-DEFINE_SCALAR_TYPE(int, int);
-DEFINE_SCALAR_TYPE(i64, int64_t);
-DEFINE_SCALAR_TYPE(u64, uint64_t);
-DEFINE_SCALAR_TYPE(double, double);
-DEFINE_SCALAR_TYPE(ptr, void *);
+static bool equal_half_words(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(uint32_t)) == 0;
+}
 
+#define SCALAR(T)                                                                                  \
+    { #T, sizeof(T), _Alignof(T), .equal = sizeof(T) == 8 ? weir__equal_words : equal_half_words }
+
+const weir_type weir_int_type = SCALAR(int);
+const weir_type weir_i64_type = SCALAR(int64_t);
+const weir_type weir_u64_type = SCALAR(uint64_t);
+const weir_type weir_double_type = SCALAR(double);
+const weir_type weir_ptr_type = SCALAR(void *);
 const weir_type weir_void_type = {.name = "void", .align = 1};
 
 int weir__type_check(const char *name, const weir_type *type) {

@@ -63,14 +63,12 @@ static inline void type_drop(const weir_type *type, void *values, size_t n) {
         type->drop(values, n);
 }
 
-static inline bool type_equal(const weir_type *type, const void *a, const void *b) {
-    return type->equal && type->equal(a, b);
-}
+bool weir__equal_words(const void *a, const void *b);
 
-/* Replace a value with one that is moved in. */
-static inline void type_replace(const weir_type *type, void *value, const void *moved) {
-    type_drop(type, value, 1);
-    move_value(value, moved, type->size);
+static inline bool type_equal(const weir_type *type, const void *a, const void *b) {
+    if (type->equal == weir__equal_words)
+        return memcmp(a, b, sizeof(uint64_t)) == 0;
+    return type->equal && type->equal(a, b);
 }
 
 /* The type of the items, if weir made the vec; otherwise NULL. */

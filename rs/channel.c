@@ -27,15 +27,16 @@ static ALWAYS_INLINE bool put(weir_channel *channel, const void *value, struct w
     struct wait *taker = port_next_taker(&channel->port);
     if (unlikely(taker)) {
         port_lend(&channel->port, taker);
-        move_value(taker->waiter->out, value, channel->item_size);
+        move_value(taker->out, value, channel->item_size);
         taker->next_served = *served;
         *served = taker;
         return true;
     }
-    if (ring_count(&channel->ring) >= channel->capacity)
+    if (unlikely(!channel->room) &&
+        !(channel->room = channel->capacity - ring_count(&channel->ring)))
         return false;
-    move_value(ring_reserve_value(&channel->ring, channel->item_size), value, channel->item_size);
-    ring_commit_value(&channel->ring);
+    channel->room--;
+    ring_put_value(&channel->ring, value, channel->item_size);
     if (unlikely(!list_empty(&channel->flows)))
         *served = weir__port_serve_all(&channel->flows, *served);
     return true;
@@ -97,10 +98,14 @@ static NOINLINE int offer_copy(weir_channel *channel, const void *item) {
     return result;
 }
 
-int weir__channel_offer(weir_channel *channel, const void *item) {
+static ALWAYS_INLINE int offer(weir_channel *channel, const void *item) {
     if (unlikely(!channel || (!item && channel->item_size)))
         return weir_fail(WEIR_EINVAL, "sending needs a channel and an item");
     return channel->port.take.type->copy ? offer_copy(channel, item) : offer_moved(channel, item);
+}
+
+int weir__channel_offer(weir_channel *channel, const void *item) {
+    return offer(channel, item);
 }
 
 int weir_channel_try_send(weir_channel *channel, const void *item) {
@@ -108,8 +113,8 @@ int weir_channel_try_send(weir_channel *channel, const void *item) {
     return unlikely(result == WEIR_EFULL) ? weir_throw(weir__bare(result)) : result;
 }
 
-int weir_channel_send_blocking(weir_channel *channel, const void *item) {
-    int result = weir__channel_offer(channel, item);
+static NOINLINE int send_when_there_is_room(weir_channel *channel, const void *item) {
+    int result = WEIR_EFULL;
     for (int i = 0; unlikely(result == WEIR_EFULL) && i < YIELDS_BEFORE_SLEEP && !weir__this.loop;
          i++) {
         sched_yield();
@@ -118,6 +123,11 @@ int weir_channel_send_blocking(weir_channel *channel, const void *item) {
     if (likely(result != WEIR_EFULL))
         return result;
     return weir__run(NULL, weir_channel_send(channel, item), NULL, 0, "weir_channel_send_blocking");
+}
+
+int weir_channel_send_blocking(weir_channel *channel, const void *item) {
+    int result = offer(channel, item);
+    return unlikely(result == WEIR_EFULL) ? send_when_there_is_room(channel, item) : result;
 }
 
 static weir_error *send_finish(const weir_desc *desc, struct wait *wait) {
@@ -184,7 +194,7 @@ static void *spare_slot(weir_channel *channel) {
 /* Under the lock. A lost claim scribbles, and `out` must be written only on success. */
 static bool take_from_ring(weir_channel *channel, void *out) {
     void *spare = spare_slot(channel);
-    if (!ring_get_value(&channel->ring, spare, channel->item_size))
+    if (!ring_get_value(&channel->ring, ring_end(&channel->ring), spare, channel->item_size))
         return false;
     move_value(out, spare, channel->item_size);
     return true;
@@ -233,7 +243,7 @@ int weir_channel_receive_blocking(weir_channel *channel, void *out) {
 }
 
 static bool receive_begin(const weir_desc *desc, struct wait *wait) {
-    int result = receive(channel_of(desc), wait->waiter->out, wait);
+    int result = receive(channel_of(desc), wait->out, wait);
     if (result == WEIR_ECLOSED)
         wait->waiter->error = closed_error(channel_of(desc), true);
     return result != WEIR_EEMPTY;
@@ -241,7 +251,7 @@ static bool receive_begin(const weir_desc *desc, struct wait *wait) {
 
 /* A taker that was neither lent an item nor withdrawn was woken by the close. */
 static weir_error *receive_finish(const weir_desc *desc, struct wait *wait) {
-    if (wait->waiter->lender)
+    if (wait->ticket)
         return NULL;
     return wait->withdrawn ? CANCELLED : closed_error(channel_of(desc), true);
 }
@@ -259,7 +269,8 @@ static void channel_release(weir_desc *desc) {
     weir_channel *channel = channel_of(desc);
     void *spare = spare_slot(channel);
     weir__port_drop_items(desc);
-    while (desc->type->drop && ring_get_value(&channel->ring, spare, channel->item_size))
+    while (desc->type->drop &&
+           ring_get_value(&channel->ring, ring_end(&channel->ring), spare, channel->item_size))
         desc->type->drop(spare, 1);
     weir_error_unref(channel->failure);
 }

@@ -19,6 +19,7 @@
 struct weir_channel {
     struct port port; /* its `items` are those that were given back */
     weir_list senders, flows;
+    size_t room; /* in the ring, at least */
     bool closed;
     weir_error *failure;
     CACHE_GAP(before_flags);
@@ -35,13 +36,11 @@ void weir__channel_admit(weir_channel *channel);
 
 bool weir__channel_take_returned(weir_channel *channel, void *out);
 
-/* Whether it moved an item to `out`, which it may scribble on anyway. Follow with channel_made_room. */
-static ALWAYS_INLINE bool channel_take(weir_channel *channel, void *out) {
+/* Whether it moved an item from before `end` to `out`, which it may scribble on anyway. Follow with channel_made_room. */
+static ALWAYS_INLINE bool channel_take(weir_channel *channel, unsigned end, void *out) {
     if (unlikely(load_relaxed(&channel->has_returned)) && weir__channel_take_returned(channel, out))
         return true;
-    if (channel->item_size == sizeof(uint64_t))
-        return ring_get_value(&channel->ring, out, sizeof(uint64_t));
-    return ring_get_value(&channel->ring, out, channel->item_size);
+    return ring_get_value(&channel->ring, end, out, channel->item_size);
 }
 
 static inline void channel_made_room(weir_channel *channel) {

@@ -41,14 +41,18 @@ static weir_state from_pull(weir_node *node) {
     void *item = weir_scratch(node);
     struct per_item to = per_item_for(node);
     size_t given = 0, wanted = node->demand;
-    for (bool more = true; more && given < wanted && channel_take(channel, item); given++) {
+    unsigned end = ring_end(&channel->ring);
+    for (bool more = true; more && given < wanted && channel_take(channel, end, item); given++) {
         more = per_item_deliver(&to, item);
         if (unlikely(drop))
             drop(item, 1);
     }
     spend_demand(node, given);
     channel_made_room(channel);
-    if (given < wanted || ring_count(&channel->ring) == 0)
+    /* In a steady stream, let a few items gather: each look at the ring slows the senders. */
+    if (given > 1 && given < wanted && !node->closing)
+        weir__loop_linger(node->loop, NULL, NULL);
+    if (ring_count(&channel->ring) == 0)
         from_step(node);
     return from_state(node);
 }

@@ -67,8 +67,8 @@ static ALWAYS_INLINE struct per_item per_item_for(const weir_node *node) {
 
 /* weir_deliver of one item, but leaving the demand for spend_demand. */
 static ALWAYS_INLINE bool per_item_deliver(const struct per_item *to, const void *item) {
-    int result = to->sink.fold ? to->sink.fold(to->sink.ctx, item, to->sink.acc)
-                               : !to->consumer->on_next(to->consumer, item, 1);
+    int result = likely(to->sink.fold) ? to->sink.fold(to->sink.ctx, item, to->sink.acc)
+                                       : !to->consumer->on_next(to->consumer, item, 1);
     if (unlikely(result))
         weir__sink_stop(to->consumer, result);
     return !result;

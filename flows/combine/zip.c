@@ -87,7 +87,7 @@ static ALWAYS_INLINE void combine_each(weir_node *node, size_t n, size_t count) 
     const void **items = (const void **)(readers + count);
     void *ctx = node->desc->ctx, *out = (char *)readers + results_offset(count);
     struct per_item to = per_item_for(node);
-    size_t given = 0;
+    size_t given = 0, sizes[] = {readers[0].held.type->size, readers[count - 1].held.type->size};
     for (size_t i = 0; i < count; i++)
         items[i] = readers[i].held.front;
     for (; given < n && weir_try(node, combine(ctx, items, count, out)) >= 0; given++) {
@@ -97,7 +97,7 @@ static ALWAYS_INLINE void combine_each(weir_node *node, size_t n, size_t count) 
         if (unlikely(!more))
             break;
         for (size_t i = 0; i < count; i++)
-            items[i] = item_after(items[i], readers[i].held.type->size);
+            items[i] = item_after(items[i], count == 2 ? sizes[i] : readers[i].held.type->size);
     }
     spend_demand(node, given);
 }

@@ -24,7 +24,7 @@ static void run_turn(weir_node *node) {
 
 static void run_destroy(struct shared_run *run) {
     if (!run->failure)
-        type_drop(run->node.desc->type, run_value(run), 1);
+        type_drop(run->node.desc->type, run->value, 1);
 }
 
 static void memo_step(weir_node *node) {
@@ -35,15 +35,14 @@ static void memo_step(weir_node *node) {
     else if (run->failure)
         weir_end(node, weir_error_ref(run->failure));
     else
-        weir_end(node,
-                 weir__outcome(type_copy(node->desc->type, weir_out(node), run_value(run), 1)));
+        weir_end(node, weir__outcome(type_copy(node->desc->type, weir_out(node), run->value, 1)));
 }
 
 static void start_run(struct shared_run *run) {
     weir_waiter *task = &((struct memo_run *)run)->task;
     run->started = true;
     task->on_end = on_task_end;
-    if (weir_begin(&run->node, task, weir_task_input(run->node.desc, 0), run_value(run)))
+    if (weir_begin(&run->node, task, weir_task_input(run->node.desc, 0), run->value))
         on_task_end(task);
 }
 

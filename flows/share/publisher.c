@@ -16,6 +16,7 @@ static struct shared_run *run_new(const weir_node *first) {
     run->node = (weir_node){
         .run = kind->run_turn, .desc = first->desc, .loop = first->loop, .depth = first->depth};
     run->kind = kind;
+    run->value = (char *)run + weir_aligned(kind->run_size);
     list_init(&run->subscribers);
     return run;
 }
@@ -28,7 +29,7 @@ static void run_free(struct shared_run *run) {
 
 /* Under the lock. */
 static enum admission admit(struct subscriber *subscriber, struct publisher *publisher) {
-    weir_node *node = &subscriber->stage.node;
+    weir_node *node = &subscriber->node;
     if ((subscriber->run = publisher->run) && publisher->run->is_final)
         return JOINED;
     if (publisher->home && publisher->home != node->loop) {
@@ -43,7 +44,7 @@ static enum admission admit(struct subscriber *subscriber, struct publisher *pub
 }
 
 enum admission weir__subscribe(struct subscriber *subscriber, weir_loop **home) {
-    weir_node *node = &subscriber->stage.node;
+    weir_node *node = &subscriber->node;
     struct publisher *publisher = publisher_of(node);
     take_lock(&publisher->lock);
     enum admission admission = admit(subscriber, publisher);
@@ -65,9 +66,10 @@ enum admission weir__subscribe(struct subscriber *subscriber, weir_loop **home) 
 }
 
 void weir__subscribe_remotely(struct subscriber *subscriber, weir_flow *flow) {
-    weir_node *node = &subscriber->stage.node;
-    subscriber->stage.input = (weir_input){.on_next = weir_pass_items, .on_ready = weir_pass_ready};
-    weir_open_made(node, &subscriber->stage.input, flow, node->desc->type);
+    weir_node *node = &subscriber->node;
+    weir_input *input = weir_scratch(node);
+    *input = (weir_input){.on_next = weir_pass_items, .on_ready = weir_pass_ready};
+    weir_open_made(node, input, flow, node->desc->type);
 }
 
 /* The publisher stops giving this run to newcomers, or makes it final. */
@@ -87,8 +89,8 @@ static void retire(struct shared_run *run, bool is_final) {
 static void detach(struct subscriber *subscriber) {
     list_remove(&subscriber->place);
     subscriber->run->attached--;
-    subscriber->stage.node.pins--;
-    schedule(&subscriber->stage.node);
+    subscriber->node.pins--;
+    schedule(&subscriber->node);
 }
 
 static void give_order(struct shared_run *run, enum run_order order) {
@@ -138,7 +140,7 @@ void weir__run_conclude(struct shared_run *run) {
     weir_error *cleanup = weir__error_take(&run->node.cleanup);
     while (!list_empty(&run->subscribers)) {
         struct subscriber *subscriber = subscriber_at(run->subscribers.next);
-        weir__error_merge(&subscriber->stage.node.cleanup, weir_error_ref(cleanup));
+        weir__error_merge(&subscriber->node.cleanup, weir_error_ref(cleanup));
         detach(subscriber);
     }
     weir_error_unref(cleanup);

@@ -30,7 +30,7 @@ struct shared_run;
 /* The weir_kind of a subscriber, and what it knows of its run. */
 struct publisher_kind {
     weir_kind subscriber;
-    size_t run_size; /* followed by room for one value, at run_value */
+    size_t run_size; /* followed by room for one value */
     void (*run_turn)(weir_node *run);
     void (*run_destroy)(struct shared_run *run);
 };
@@ -54,15 +54,17 @@ enum run_order {
 struct shared_run {
     weir_node node; /* its description is the publisher */
     const struct publisher_kind *kind;
-    weir_list subscribers;
     size_t attached, holders;
+    void *value; /* room for one */
+    weir_list subscribers;
+    weir_error *failure;
     enum run_order order;
     bool started, forgotten, is_final;
-    weir_error *failure;
 };
 
+/* One on another loop has no run; its scratch begins with the link that crosses over. */
 struct subscriber {
-    struct stage stage; /* the input is for a subscriber on another loop */
+    weir_node node;
     struct shared_run *run;
     weir_list place;
     bool holds_run, took_failure;
@@ -99,16 +101,16 @@ void weir__publisher_release(weir_desc *desc);
 /* Open `flow` (consumed) as the input of a subscriber that is on another loop than its publisher. */
 void weir__subscribe_remotely(struct subscriber *subscriber, weir_flow *flow);
 
+static inline weir_state remote_state(const weir_node *node) {
+    return node->failure ? WEIR_WAIT : weir_state_of(weir_scratch(node));
+}
+
 static inline struct subscriber *subscriber_at(const weir_list *place) {
     return WEIR_CONTAINER(place, struct subscriber, place);
 }
 
 static inline bool is_attached(const struct subscriber *subscriber) {
     return list_linked(&subscriber->place);
-}
-
-static inline void *run_value(const struct shared_run *run) {
-    return (char *)run + weir_aligned(run->kind->run_size);
 }
 
 static inline bool source_has_ended(const struct shared_run *run) {

@@ -14,10 +14,12 @@
 
 struct signal_run {
     struct shared_run run;
-    weir_input source;
+    bool stale, reading, folds;
     weir_list marked;
     uint64_t version; /* 0 until there is a value */
-    bool stale, reading;
+    weir_loop *loop;  /* these two repeat the node, to spare its cache lines */
+    const weir_type *type;
+    weir_input source;
 };
 
 /* With a fold, its scratch holds the deltas that it has not taken. */
@@ -33,14 +35,14 @@ static struct signal_run *run_of(const weir_node *node) {
 
 /* The first in the list stays there while it is served, which tells nested calls only to join it. */
 static void pass_mark(struct signal_run *signal) {
-    weir_list *marked = &signal->run.node.loop->marked;
+    weir_list *marked = &signal->loop->marked;
     bool outermost = list_empty(marked);
     if (!list_linked(&signal->marked))
         list_insert(marked, &signal->marked);
     for (; outermost && !list_empty(marked); list_pop(marked)) {
         signal = WEIR_CONTAINER(marked->next, struct signal_run, marked);
         LIST_EACH(place, &signal->run.subscribers) {
-            announce(&subscriber_at(place)->stage.node);
+            announce(&subscriber_at(place)->node);
         }
     }
 }
@@ -63,10 +65,10 @@ static bool succeeded(weir_input *source, int result) {
     return result >= 0;
 }
 
-static bool keep_last(weir_input *source, const void *items, size_t n) {
+static ALWAYS_INLINE bool keep_last(weir_input *source, const void *items, size_t n) {
     struct signal_run *signal = (struct signal_run *)source->link.owner;
-    const weir_type *type = signal->run.node.desc->type;
-    void *value = run_value(&signal->run);
+    const weir_type *type = signal->type;
+    void *value = signal->run.value;
     if (signal->version)
         type_drop(type, value, 1);
     int result = type_copy(type, value, item_after(items, (n - 1) * type->size), 1);
@@ -84,15 +86,14 @@ static bool fold_deltas(weir_input *source, const void *items, size_t n) {
     struct signal_run *signal = (struct signal_run *)source->link.owner;
     const struct publisher *publisher = DESC_OF(&signal->run.node, struct publisher);
     for (; n > 0; n--, items = item_after(items, publisher->desc.type->size)) {
-        if (!succeeded(source,
-                       add_delta(publisher, items, run_value(&signal->run), signal->version)))
+        if (!succeeded(source, add_delta(publisher, items, signal->run.value, signal->version)))
             return false;
         signal->version++;
         LIST_EACH(place, &signal->run.subscribers) {
             struct signal_subscriber *self = (struct signal_subscriber *)subscriber_at(place);
             if (!self->seen) /* it will start with the whole sum */
                 continue;
-            void *deltas = weir_scratch(&self->subscriber.stage.node);
+            void *deltas = weir_scratch(&self->subscriber.node);
             if (!succeeded(source, add_delta(publisher, items, deltas, self->has_deltas)))
                 return false;
             self->has_deltas = true;
@@ -112,16 +113,18 @@ static void run_turn(weir_node *node) {
 
 static void run_destroy(struct shared_run *run) {
     if (((struct signal_run *)run)->version)
-        type_drop(run->node.desc->type, run_value(run), 1);
+        type_drop(run->node.desc->type, run->value, 1);
 }
 
 static void start_source(struct signal_run *signal) {
     weir_node *node = &signal->run.node;
     signal->run.started = true;
-    signal->source =
-        (weir_input){.on_next = DESC_OF(node, struct publisher)->fold ? fold_deltas : keep_last,
-                     .on_ready = on_source_ready,
-                     .on_failure = on_source_failure};
+    signal->loop = node->loop;
+    signal->type = node->desc->type;
+    signal->folds = DESC_OF(node, struct publisher)->fold;
+    signal->source = (weir_input){.on_next = signal->folds ? fold_deltas : keep_last,
+                                  .on_ready = on_source_ready,
+                                  .on_failure = on_source_failure};
     weir_state state = weir_open(node, &signal->source, weir_flow_input(node->desc, 0));
     if (state == WEIR_MORE)
         on_source_ready(&signal->source);
@@ -149,7 +152,7 @@ static ALWAYS_INLINE weir_state signal_state(const weir_node *node) {
     const struct signal_subscriber *self = (const struct signal_subscriber *)node;
     const struct signal_run *signal = run_of(node);
     if (unlikely(!signal))
-        return weir_state_of(&self->subscriber.stage.input);
+        return remote_state(node);
     if (self->seen != signal->version || signal->stale || signal->run.failure)
         return WEIR_MORE;
     return is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
@@ -166,18 +169,52 @@ static COLD void refuse_read(weir_node *node) {
 static ALWAYS_INLINE void read_source(struct signal_run *signal) {
     if (unlikely(signal->run.order))
         weir__run_obey(&signal->run);
+    weir_input *source = &signal->source;
     signal->reading = true;
-    read_continuous(&signal->source);
+    signal->loop->pulls++;
+    const void *item = current_item(source);
+    if (unlikely(!item || source->state != WEIR_WAIT || signal->folds))
+        weir__read_on(source, item);
+    else if (unlikely(!keep_last(source, item, 1)))
+        weir_abandon(source);
+    signal->loop->pulls--;
     signal->reading = signal->stale = false;
-    if (unlikely(signal->source.state != WEIR_WAIT))
+    if (unlikely(source->state != WEIR_WAIT))
         schedule(&signal->run.node);
 }
 
-static void deliver_deltas(struct signal_subscriber *self) {
-    weir_node *node = &self->subscriber.stage.node;
-    self->has_deltas = false;
-    weir_deliver(node, weir_scratch(node), 1);
-    type_drop(node->desc->type, weir_scratch(node), 1);
+/* Signals that were started one by one can be read deeper than any of them was opened. */
+static ALWAYS_INLINE bool can_read(const struct signal_run *signal) {
+    weir_loop *loop = signal->loop;
+    size_t levels = loop->pulls;
+    return !signal->reading && (levels <= loop->safe_depth || weir__depth_is_safe(loop, levels));
+}
+
+/* Whether the subscriber has something new. */
+static ALWAYS_INLINE bool catch_up(struct signal_subscriber *self, struct signal_run *signal) {
+    weir_node *node = &self->subscriber.node;
+    if (signal->stale && likely(can_read(signal))) {
+        read_source(signal);
+    } else if (signal->stale) {
+        refuse_read(node);
+        return false;
+    }
+    if (unlikely(signal->run.failure) && !node->closing) {
+        self->subscriber.took_failure = true;
+        weir_node_fail(node, weir_error_ref(signal->run.failure));
+        return false;
+    }
+    bool is_new = self->seen != signal->version;
+    self->seen = signal->version;
+    return is_new && !node->closing;
+}
+
+static const void *signal_current(weir_node *node) {
+    struct signal_run *signal = run_of(node);
+    if (unlikely(!signal || signal->folds))
+        return NULL;
+    bool is_new = catch_up((struct signal_subscriber *)node, signal);
+    return current_is(node, is_new ? signal->run.value : NULL, signal_state(node));
 }
 
 static weir_state signal_pull(weir_node *node) {
@@ -185,26 +222,14 @@ static weir_state signal_pull(weir_node *node) {
     struct signal_run *signal = run_of(node);
     if (unlikely(!signal))
         return weir_pass_demand(node);
-    if (signal->stale) {
-        /* Signals that were started one by one can be read deeper than any of them was opened. */
-        if (unlikely(signal->reading || (node->loop->pulls > node->loop->safe_depth &&
-                                         !weir__depth_is_safe(node->loop, node->loop->pulls)))) {
-            refuse_read(node);
-            return WEIR_MORE;
-        }
-        read_source(signal);
-    }
-    if (unlikely(node->closing))
-        return WEIR_WAIT;
-    if (unlikely(signal->run.failure)) {
-        self->subscriber.took_failure = true;
-        weir_node_fail(node, weir_error_ref(signal->run.failure));
-    } else if (self->seen != signal->version) {
-        self->seen = signal->version;
-        if (unlikely(self->has_deltas))
-            deliver_deltas(self);
-        else
-            weir_deliver(node, run_value(&signal->run), 1);
+    if (!catch_up(self, signal))
+        return signal_state(node);
+    if (self->has_deltas) {
+        self->has_deltas = false;
+        weir_deliver(node, weir_scratch(node), 1);
+        type_drop(signal->type, weir_scratch(node), 1);
+    } else {
+        weir_deliver(node, signal->run.value, 1);
     }
     return signal_state(node);
 }
@@ -229,16 +254,18 @@ static const struct publisher_kind signal_kind = {{.size = sizeof(struct signal_
                                                    .release = weir__publisher_release,
                                                    .pull = signal_pull,
                                                    .state = signal_state,
+                                                   .current = signal_current,
                                                    .close = weir__subscriber_close},
                                                   sizeof(struct signal_run),
                                                   run_turn,
                                                   run_destroy};
 
 weir_flow *weir_signal(weir_flow *in, weir_fold_fn *fold, void *ctx) {
-    struct publisher draft = {{DRAFT(signal_kind.subscriber, "weir_signal", type_of(in)), OVER(in),
-                               .ctx = ctx, .scratch = fold ? slot_size(type_of(in)) : 0,
-                               .traits = WEIR_CONTINUOUS},
-                              .fold = fold};
+    struct publisher draft = {
+        {DRAFT(signal_kind.subscriber, "weir_signal", type_of(in)), OVER(in), .ctx = ctx,
+         .scratch = max_size(sizeof(weir_input), fold ? slot_size(type_of(in)) : 0),
+         .traits = WEIR_CONTINUOUS},
+        .fold = fold};
     weir__need_continuous(&draft.desc, 1);
     return weir_flow_new(&draft.desc, sizeof draft);
 }

@@ -32,14 +32,14 @@ static struct stream_run *run_of(const weir_node *node) {
 
 static void ask(struct stream_subscriber *self) {
     self->owes = true;
-    run_of(&self->subscriber.stage.node)->owing++;
-    announce(&self->subscriber.stage.node);
+    run_of(&self->subscriber.node)->owing++;
+    announce(&self->subscriber.node);
 }
 
 static void begin_round(struct stream_run *stream) {
     LIST_EACH(place, &stream->run.subscribers) {
         struct subscriber *subscriber = subscriber_at(place);
-        if (!subscriber->stage.node.closing)
+        if (!subscriber->node.closing)
             ask((struct stream_subscriber *)subscriber);
     }
 }
@@ -53,7 +53,7 @@ static void call_off_round(struct stream_run *stream) {
 }
 
 static void settle_debt(struct stream_subscriber *self) {
-    struct stream_run *stream = run_of(&self->subscriber.stage.node);
+    struct stream_run *stream = run_of(&self->subscriber.node);
     if (!self->owes)
         return;
     self->owes = false;
@@ -112,7 +112,7 @@ static void stream_start(weir_node *node) {
 static weir_state stream_state(const weir_node *node) {
     const struct stream_subscriber *self = (const struct stream_subscriber *)node;
     if (!self->subscriber.run)
-        return weir_state_of(&self->subscriber.stage.input);
+        return remote_state(node);
     return self->owes ? WEIR_MORE : is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
 }
 
@@ -125,7 +125,7 @@ static void publish_failure(struct stream_run *stream) {
 
 /* Whether there was an item. */
 static bool take(struct stream_subscriber *self) {
-    weir_node *node = &self->subscriber.stage.node;
+    weir_node *node = &self->subscriber.node;
     struct stream_run *stream = run_of(node);
     weir_reader *source = &stream->source;
     weir__run_obey(&stream->run);
@@ -190,7 +190,7 @@ static const struct publisher_kind stream_kind = {{.size = sizeof(struct stream_
 
 weir_flow *weir_stream(weir_flow *in, size_t subscribers) {
     struct publisher draft = {{DRAFT(stream_kind.subscriber, "weir_stream", type_of(in)), OVER(in),
-                               .traits = traits_of(in, WEIR_BULKY)},
+                               .scratch = sizeof(weir_input), .traits = traits_of(in, WEIR_BULKY)},
                               .quorum = subscribers};
     return weir_flow_new(&draft.desc, sizeof draft);
 }

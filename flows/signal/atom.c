@@ -11,8 +11,8 @@
  */
 #include <weir/signal.h>
 
+#include "flows/signal/cell.h"
 #include "lib/fiber/proc.h"
-#include "rs/flow.h"
 
 /* An atom is the description of its own watch, so that is the same flow each time. */
 struct weir_atom {
@@ -299,11 +299,14 @@ static weir_state watch_state(const weir_node *node) {
     return ((const struct watcher *)node)->changed ? WEIR_MORE : WEIR_WAIT;
 }
 
-static weir_state watch_pull(weir_node *node) {
+static const void *watch_current(weir_node *node) {
     struct watcher *watcher = (struct watcher *)node;
     watcher->changed = false;
-    weir_deliver(node, box_value(watcher->replica->value), 1);
-    return WEIR_WAIT;
+    return current_is(node, box_value(watcher->replica->value), WEIR_WAIT);
+}
+
+static weir_state watch_pull(weir_node *node) {
+    return pull_current(node, watch_current, watch_state);
 }
 
 static void watch_destroy(weir_node *node) {
@@ -334,7 +337,8 @@ static const weir_kind watch_kind = {.size = sizeof(struct watcher),
                                      .destroy = watch_destroy,
                                      .release = atom_release,
                                      .pull = watch_pull,
-                                     .state = watch_state};
+                                     .state = watch_state,
+                                     .current = watch_current};
 
 weir_atom *weir_atom_new(const weir_type *type, const void *initial) {
     weir_atom draft = {.watch = {DRAFT(watch_kind, "weir_watch", type), .traits = WEIR_CONTINUOUS}};

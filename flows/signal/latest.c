@@ -14,6 +14,10 @@ struct latest_flow {
 struct latest {
     weir_node node;
     struct cell *cells;
+    size_t count; /* these four repeat the description, to spare its cache lines */
+    const weir_type *type;
+    weir_combine_fn *combine;
+    void *ctx;
     const void **values;
     uint64_t *ready;
     void *result;
@@ -53,6 +57,10 @@ static void open_cells(weir_node *node, void (*on_ready)(weir_input *)) {
     struct latest *self = (struct latest *)node;
     size_t count = self->running = self->lacking = DESC_OF(node, struct latest_flow)->cell_count;
     self->cells = weir_scratch(node);
+    self->count = node->desc->input_count;
+    self->type = node->desc->type;
+    self->combine = DESC_OF(node, struct latest_flow)->combine;
+    self->ctx = node->desc->ctx;
     self->values = (const void **)(self->cells + count);
     self->ready =
         memset((void *)(self->values + count + 1), 0, bitmap_words(count) * sizeof(uint64_t));
@@ -88,10 +96,9 @@ static ALWAYS_INLINE enum cell_news read_cell(struct latest *self, struct cell *
 /* The most that any ready cell had to say. */
 static ALWAYS_INLINE enum cell_news read_ready(struct latest *self) {
     enum cell_news most = NO_ITEM;
-    size_t words = bitmap_words(DESC_OF(&self->node, struct latest_flow)->cell_count);
-    for (size_t word = 0; word < words; word++) {
+    for (size_t word = 0, unread = self->ready_count; unread; word++) {
         uint64_t bits = self->ready[word];
-        for (self->ready[word] = 0; bits; bits &= bits - 1) {
+        for (self->ready[word] = 0; bits; bits &= bits - 1, unread -= !!unread) {
             enum cell_news news =
                 read_cell(self, &self->cells[64 * word + (size_t)__builtin_ctzll(bits)]);
             most = news > most ? news : most;
@@ -101,12 +108,10 @@ static ALWAYS_INLINE enum cell_news read_ready(struct latest *self) {
 }
 
 static ALWAYS_INLINE bool compute(struct latest *self) {
-    weir_node *node = &self->node;
-    const struct latest_flow *flow = DESC_OF(node, struct latest_flow);
     if (self->has_result)
-        type_drop(flow->desc.type, self->result, 1);
-    int result = flow->combine(flow->desc.ctx, self->values, flow->desc.input_count, self->result);
-    return self->has_result = weir_try(node, result) >= 0;
+        type_drop(self->type, self->result, 1);
+    int result = self->combine(self->ctx, self->values, self->count, self->result);
+    return self->has_result = weir_try(&self->node, result) >= 0;
 }
 
 static void latest_start(weir_node *node) {
@@ -120,14 +125,18 @@ static weir_state latest_state(const weir_node *node) {
     return self->running ? WEIR_WAIT : WEIR_DONE;
 }
 
-static weir_state latest_pull(weir_node *node) {
+static const void *latest_current(weir_node *node) {
     struct latest *self = (struct latest *)node;
+    node->loop->pulls++;
     enum cell_news news = read_ready(self);
-    if (unlikely(node->dismissing || self->lacking))
-        return latest_state(node);
-    if (news == NEW_ITEM || !self->has_result ? compute(self) : news == EQUAL_ITEM)
-        weir_deliver(node, self->result, 1);
-    return latest_state(node);
+    node->loop->pulls--;
+    bool gives = likely(!node->dismissing && !self->lacking) &&
+                 (news == NEW_ITEM || !self->has_result ? compute(self) : news == EQUAL_ITEM);
+    return current_is(node, gives ? self->result : NULL, latest_state(node));
+}
+
+static weir_state latest_pull(weir_node *node) {
+    return pull_current(node, latest_current, latest_state);
 }
 
 static void latest_destroy(weir_node *node) {
@@ -142,7 +151,8 @@ static const weir_kind latest_kind = {.size = offsetof(struct latest, sampler),
                                       .start = latest_start,
                                       .destroy = latest_destroy,
                                       .pull = latest_pull,
-                                      .state = latest_state};
+                                      .state = latest_state,
+                                      .current = latest_current};
 
 static weir_flow *latest_new(struct latest_flow *draft) {
     weir_desc *desc = &draft->desc;

@@ -158,7 +158,7 @@ static void observe_destroy(weir_node *node) {
     pthread_mutex_unlock(&inlet->lock);
     if (self->subscribed && flow->observer.unsubscribe)
         flow->observer.unsubscribe(flow->desc.ctx, inlet->subscription);
-    while (channel_take(inlet->channel, weir_scratch(node)))
+    while (channel_take(inlet->channel, ring_end(&inlet->channel->ring), weir_scratch(node)))
         type_drop(flow->desc.type, weir_scratch(node), 1);
     weir_inlet_unref(inlet);
 }

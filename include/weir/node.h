@@ -55,6 +55,8 @@ typedef struct weir_kind {
     weir_state (*pull)(weir_node *node);
     /** Flows: is there more, or is it spent? No side effects. NULL: as the only input is. */
     weir_state (*state)(const weir_node *node);
+    /** Private: a `pull` of one item that returns it, or NULL; see flows/signal/cell.h. */
+    const void *(*current)(weir_node *node);
     /** Flows: called once, when nothing more will be pulled; perhaps during a pull. */
     void (*close)(weir_node *node);
     /** Flows: it may hold items, which go before its failure: it is pulled while it says MORE. */
@@ -75,25 +77,25 @@ enum weir_trait {
  */
 struct weir_desc {
     const weir_kind *kind;
-    const char *name;            /**< The operator's, for messages. Static. */
-    const weir_type *type;       /**< Of the value or the items. */
-    void *ctx;                   /**< The user's. */
-    const void *inputs;          /**< An array of tasks or flows: copied, and they are consumed. */
+    const weir_type *type; /**< Of the value or the items. */
+    unsigned traits;       /**< Of weir_trait. */
+    weir_error *fault;     /**< Why it cannot run; from weir_refuse(). */
+    const char *name;      /**< The operator's, for messages. Static. */
+    void *ctx;             /**< The user's. */
+    const void *inputs;    /**< An array of tasks or flows: copied, and they are consumed. */
+    size_t input_count;
     const weir_type *value_type; /**< If set, `value` is copied and lives with the description. */
     const void *value;
-    size_t scratch; /**< Uninitialized bytes that each node gets at weir_scratch(). */
-    size_t input_count;
     size_t value_count;
-    unsigned traits; /**< Of weir_trait. */
+    size_t scratch; /**< Uninitialized bytes that each node gets at weir_scratch(). */
 
-    uint32_t refs; /**< Private, as are the rest. */
+    size_t node_size; /**< Private, as are the rest. With the scratch. */
     union {
         const char *lacks; /**< In a draft: what weir_need() found missing. */
         size_t size;       /**< Of the allocation. */
     };
-    size_t node_size;         /**< With the scratch. */
-    weir_error *fault;        /**< Why it cannot run. */
     struct weir_owned *owned; /**< From weir_own(). */
+    uint32_t refs;
 };
 
 struct weir_task {
@@ -137,23 +139,22 @@ typedef struct weir_link {
 
 /** A running task or flow. It borrows its description, which its parent keeps alive. */
 struct weir_node {
-    weir_list turn;               /**< Private: its place in the run queue. */
-    void (*run)(weir_node *node); /**< Private. */
-    const weir_kind *kind;
-    const weir_desc *desc;
-    weir_loop *loop;
-    weir_link *parent;
-    weir_link *children;
-    weir_error *failure; /**< From weir_node_fail(). */
+    weir_list turn;                   /**< Private: its place in the run queue. */
+    void (*run)(weir_node *node);     /**< Private. */
+    void (*abandon)(weir_node *node); /**< Private: NULL for a task. */
     weir_error *cleanup; /**< Private: what went wrong while children were cleaning up. */
-    size_t demand;       /**< Flows: how many more items the pull in progress may deliver. */
+    weir_link *children;
+    size_t demand; /**< Flows: how many more items the pull in progress may deliver. */
+    weir_loop *loop;
+    const weir_desc *desc;
+    const weir_kind *kind;
+    weir_link *parent;
+    weir_error *failure; /**< From weir_node_fail(). */
     uint32_t pins;       /**< Wake-ups due. A flow does not end while it has any. */
     uint16_t depth;      /**< How many nodes are above it. */
     bool cancelled : 1;  /**< Children that start now are cancelled at once. */
     bool dismissing : 1; /**< Flows that start now are abandoned at once. */
     bool closing : 1;    /**< Flows: nothing more will be pulled. */
-    /** Private: NULL for a task. */
-    void (*abandon)(weir_node *node);
 };
 
 /** Round @p size up to WEIR_MAX_ALIGN. */

@@ -154,11 +154,10 @@ weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out) {
 
 static ALWAYS_INLINE weir_error *await_in_place(weir_proc *p, const weir_desc *desc, void *out) {
     _Alignas(WEIR_MAX_ALIGN) char scratch[WAIT_SCRATCH];
-    struct wait wait;
+    _Alignas(64) struct wait wait;
     proc_pace(p);
     p->child.out = out;
     p->child.error = NULL;
-    p->child.lender = NULL;
     wait_init(&wait, &p->node, &p->child, scratch);
     if (!wait_kind_of(desc)->begin(desc, &wait)) {
         p->wait = &wait;

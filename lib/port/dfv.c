@@ -4,8 +4,7 @@
 static weir_error *deref_finish(const weir_desc *desc, struct wait *wait) {
     if (wait->withdrawn)
         return CANCELLED;
-    return weir__outcome(
-        type_copy(desc->type, wait->waiter->out, box_value(port_of(desc)->bound), 1));
+    return weir__outcome(type_copy(desc->type, wait->out, box_value(port_of(desc)->bound), 1));
 }
 
 static bool deref_begin(const weir_desc *desc, struct wait *wait) {

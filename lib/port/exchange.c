@@ -43,7 +43,7 @@ static ALWAYS_INLINE bool offer(struct port *port, struct item *item) {
     }
     drop_lock(&port->lock);
     if (taker) {
-        move_value(taker->waiter->out, item->value, size);
+        move_value(taker->out, item->value, size);
         weir_wake(&taker->served);
     }
     return taker;
@@ -68,7 +68,7 @@ static bool take_begin(const weir_desc *desc, struct wait *wait) {
         port_enlist_taker(port, wait);
     drop_lock(&port->lock);
     if (place)
-        weir__port_unpack(port, place, wait->waiter->out);
+        weir__port_unpack(port, place, wait->out);
     return place;
 }
 

@@ -6,7 +6,7 @@ struct port *weir__port_new(const weir_kind *kind, const char *name, const weir_
                             size_t size, size_t extra) {
     if (weir__type_check(name, type) < 0)
         return NULL;
-    struct port *port = weir__alloc(size + extra);
+    struct port *port = weir__alloc_lines(size + extra);
     if (!port) {
         weir__no_memory();
         return NULL;

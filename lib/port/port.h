@@ -18,7 +18,7 @@ struct port {
     weir__lock lock;
     weir_list takers;
     weir_list items;
-    uint64_t served;    /* the next ticket */
+    uint64_t served;    /* the last ticket */
     size_t permits;     /* of a sem */
     weir_handle *bound; /* the boxed value of a dfv */
 };
@@ -68,9 +68,8 @@ static inline struct wait *port_next_taker(struct port *port) {
 }
 
 /* Under the lock: note that what the taker gets can be given back, and where in the order. */
-static inline void port_lend(struct port *port, const struct wait *taker) {
-    taker->waiter->lender = &port->take;
-    taker->waiter->ticket = port->served++;
+static inline void port_lend(struct port *port, struct wait *taker) {
+    taker->ticket = ++port->served;
 }
 
 #endif

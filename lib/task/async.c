@@ -48,9 +48,10 @@ static const weir_kind async_kind = {.size = sizeof(weir_promise),
                                      .destroy = async_destroy};
 
 weir_task *weir_async(const weir_type *type, weir_async_fn *begin, void *ctx) {
-    struct async_task draft = {{DRAFT(async_kind, "weir_async", type), .ctx = ctx}, begin};
-    weir_need(&draft.desc, begin, "a function");
-    return weir_task_new(&draft.desc, sizeof draft);
+    DRAFT_IN_PLACE(struct async_task, draft, 0, NULL);
+    *draft = (struct async_task){{DRAFT(async_kind, "weir_async", type), .ctx = ctx}, begin};
+    weir_need(&draft->desc, begin, "a function");
+    return SEAL(draft);
 }
 
 void weir_promise_on_cancel(weir_promise *promise, weir_cancel_fn *cancel, void *data,
@@ -68,8 +69,11 @@ static void settle(weir_promise *promise, int result) {
 }
 
 void weir_resolve(weir_promise *promise, const void *value) {
-    if (promise)
-        settle(promise, weir_copy(promise->node.desc->type, weir_out(&promise->node), value, 1));
+    if (!promise)
+        return;
+    const weir_type *type = promise->node.desc->type;
+    settle(promise, value || !type->size ? type_copy(type, weir_out(&promise->node), value, 1)
+                                         : weir_fail(WEIR_EINVAL, "weir_resolve: needs a value"));
 }
 
 void weir_reject(weir_promise *promise, int code) {

@@ -7,12 +7,15 @@
 
 #include "lib/node.h"
 
+/* Whoever serves it, perhaps from another core, touches only the first 64 bytes. */
 struct wait {
     weir_list place;
     weir_wakeup served;
-    weir_waiter *waiter; /* has the `out` and the `error` */
-    void *scratch;       /* as much as the description asks for */
+    void *out;
+    uint64_t ticket; /* the order in which it was lent something; 0 if it was not */
     struct wait *next_served;
+    weir_waiter *waiter;
+    void *scratch; /* as much as the description asks for */
     bool withdrawn;
 };
 
@@ -59,6 +62,8 @@ static inline const struct wait_kind *wait_kind_of(const weir_desc *desc) {
 static inline void wait_init(struct wait *wait, weir_node *node, weir_waiter *waiter,
                              void *scratch) {
     wait->served.node = node;
+    wait->out = waiter ? waiter->out : NULL;
+    wait->ticket = 0;
     wait->waiter = waiter;
     wait->scratch = scratch;
     wait->withdrawn = false;

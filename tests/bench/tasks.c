@@ -142,16 +142,18 @@ static uint64_t parked(void) {
     return count;
 }
 
-static int suspend_once(weir_proc *p, void *number, void *out) {
-    *(uint64_t *)out = *(uint64_t *)number;
-    return weir_yield(p);
+/* A promise is always heard of through the run queue, so the waiter suspends once. */
+static int promise_number(void *number, weir_promise *promise) {
+    weir_resolve(promise, number);
+    return 0;
 }
 
 static int time_all(weir_proc *p, void *ctx, void *out) {
     uint64_t total = 0, value;
     (void)ctx;
     for (uint64_t i = 0; i < MILLION; i++, total += value)
-        must(weir_await(p, weir_timeout(weir_sp(U64, suspend_once, &i), weir_seconds(1)), &value));
+        must(weir_await(p, weir_timeout(weir_async(U64, promise_number, &i), weir_seconds(1)),
+                        &value));
     *(uint64_t *)out = total;
     return 0;
 }

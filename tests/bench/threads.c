@@ -23,22 +23,31 @@ static uint64_t boundary(void) {
     return sum_of(weir_flow_on(weir_worker(0), counter));
 }
 
-static void *produce(void *channel) {
+struct fan {
+    weir_channel *channel;
+    int producing;
+};
+
+static void *produce(void *ctx) {
+    struct fan *fan = ctx;
+    weir_channel *channel = fan->channel;
     for (uint64_t i = 0; i < MILLION; i++)
         must(weir_channel_send_blocking(channel, &i));
+    if (__atomic_sub_fetch(&fan->producing, 1, __ATOMIC_ACQ_REL) == 0)
+        weir_channel_close(channel);
     return NULL;
 }
 
 static uint64_t fanin(void) {
-    weir_channel *channel = weir_channel_new(&weir_u64_type, 1024);
+    struct fan fan = {weir_channel_new(&weir_u64_type, 1024), PRODUCERS};
     pthread_t producers[PRODUCERS];
     for (int i = 0; i < PRODUCERS; i++)
-        if (pthread_create(&producers[i], NULL, produce, channel) != 0)
+        if (pthread_create(&producers[i], NULL, produce, &fan) != 0)
             abort();
-    uint64_t sum = sum_of(weir_take(weir_from_channel(channel), (size_t)PRODUCERS * MILLION));
+    uint64_t sum = sum_of(weir_from_channel(fan.channel));
     for (int i = 0; i < PRODUCERS; i++)
         pthread_join(producers[i], NULL);
-    weir_channel_unref(channel);
+    weir_channel_unref(fan.channel);
     return sum;
 }
 
