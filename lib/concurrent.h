@@ -83,6 +83,7 @@ typedef ck_stack_t weir__inbox;
 
 /* Also a full fence. */
 static inline void inbox_push(weir__inbox *inbox, void *entry) {
+    ck_pr_fence_release(); /* ck orders only earlier stores, and earlier loads matter too */
     ck_stack_push_upmc(inbox, entry);
     if (!WEIR_TSAN)
         ck_pr_fence_atomic_load();
@@ -119,6 +120,7 @@ static inline void ring_init(weir__ring *ring, weir__ring_slot *slots, unsigned 
 }
 
 static inline bool ring_put_spsc(weir__ring *ring, const void *entry) {
+    ck_pr_fence_release(); /* as in inbox_push */
     return ck_ring_enqueue_spsc(&ring->ring, ring->slots, entry);
 }
 

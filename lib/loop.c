@@ -196,7 +196,7 @@ static ALWAYS_INLINE void advance(weir_loop *loop) {
     node->run(node);
     if (unlikely(weir__this.error)) /* ignored; a later callback's bare code must not pick it up */
         weir_error_unref(weir__error_take(&weir__this.error));
-    if ((loop->timers || loop->watches) && --loop->countdown == 0)
+    if ((loop->timers || loop->watches) && (--loop->countdown == 0 || loop_jiffy_passed(loop)))
         tick(loop);
 }
 

@@ -2,6 +2,8 @@
 #ifndef WEIR_LIB_LOOP_H
 #define WEIR_LIB_LOOP_H
 
+#include <time.h>
+
 #include <weir/loop.h>
 #include <weir/node.h>
 
@@ -20,6 +22,7 @@ struct weir_loop {
     uint64_t timers_started;
     unsigned countdown, stride; /* turns until the clock is next read, and between reads */
     weir_duration last_tick, last_poll;
+    long jiffy;          /* when loop_jiffy_passed last looked */
     unsigned pulls;      /* how deeply requests and reads are nested just now */
     unsigned safe_depth; /* nesting that the running thread's stack is known to hold */
     size_t watches;      /* descriptors being waited for */
@@ -80,6 +83,15 @@ static inline weir_duration loop_now(const weir_loop *loop) {
 
 /* The clock that time slices are measured on. On virtual time it is a seeded count instead. */
 weir_duration weir__effort(weir_loop *loop);
+
+/* Whether the kernel's tick, which is cheap to read, has moved on since the last call. */
+static inline bool loop_jiffy_passed(weir_loop *loop) {
+    struct timespec now;
+    long before = loop->jiffy;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    loop->jiffy = now.tv_nsec;
+    return unlikely(now.tv_nsec != before) && !loop->is_virtual;
+}
 
 /* A node has used up its slice: look at timers and descriptors before the next turn. */
 static inline void loop_overran(weir_loop *loop) {

@@ -82,7 +82,7 @@ void weir__back_off(unsigned round) {
     else if (round < SPIN_ROUNDS + YIELD_ROUNDS)
         sched_yield();
     else
-        nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = round < 200 ? 50000 : 5000000}, NULL);
 }
 
 /* Each look takes the lock's line from its holder, so looks grow rare, and a busy holder runs on. */

@@ -78,10 +78,13 @@ void weir__poller_interrupt(weir_loop *loop) {
 
 /* uv_poll_init makes the file non-blocking for all who share it, so that is undone at once. */
 static int attach(weir__watch *watch) {
+    static weir__lock lock; /* or another loop might take the passing flag for the file's own */
+    take_lock(&lock);
     int flags = fcntl(watch->fd, F_GETFL);
     int code = uv_poll_init(&watch->node->loop->poller->uv, &watch->poll, watch->fd);
     if (code == 0 && !(flags & O_NONBLOCK))
         fcntl(watch->fd, F_SETFL, flags);
+    drop_lock(&lock);
     return code;
 }
 

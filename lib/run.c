@@ -1,4 +1,5 @@
 /* weir_run, and the loops that run on a caller's thread. */
+#include "lib/executor/executor.h"
 #include "lib/node.h"
 #include "lib/start.h"
 
@@ -46,6 +47,19 @@ static void on_root_end(weir_waiter *waiter) {
     WEIR_CONTAINER(waiter, struct root, waiter)->ended = true;
 }
 
+/* A job that blocks on a task passes its cancel on. */
+static void run_for_job(struct root *root, weir_job *job) {
+    weir_wakeup cancel;
+    root->node.run = weir__node_cancel_children;
+    weir_wakeup_expect(&cancel, &root->node);
+    weir__job_block(job, &cancel);
+    weir__loop_run(root->node.loop, &root->ended);
+    weir__job_unblock(job);
+    while (cancel.due)
+        weir__loop_advance(root->node.loop);
+    list_leave(&root->node.turn);
+}
+
 static int enter(weir_loop **loop, const char *name) {
     if (*loop && (*loop)->worker)
         return weir_fail(WEIR_EINVAL, "weir_loop_run: a worker runs itself; use weir_on");
@@ -73,7 +87,10 @@ int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, cons
     weir_error *earlier = weir__error_take(&weir__this.error); /* no callback may pick it up */
     if (inbox_has_mail(&loop->inbox))
         weir__loop_read_inbox(loop); /* what came before the run goes first */
-    if (!weir_begin(&root.node, &root.waiter, task, receiver.out))
+    root.ended = weir_begin(&root.node, &root.waiter, task, receiver.out);
+    if (weir__this.job)
+        run_for_job(&root, weir__this.job);
+    else
         weir__loop_run(loop, &root.ended);
     weir__loop_leave(loop);
     weir_error_unref(weir__this.error);

@@ -70,11 +70,16 @@ static void on_task_end(weir_waiter *waiter) {
         leave(root);
 }
 
+/* Otherwise it is part of another root's tree on this loop, and is cancelled through that or not at all. */
+static bool is_from_outside(const weir_started *root) {
+    return !root->origin || root->origin->loop != root->node.loop;
+}
+
 static void root_turn(weir_node *node) {
     weir_started *root = (weir_started *)node;
     if (root->begin.due)
         return;
-    if (!root->cancel.due || (node->loop->draining && !root->origin))
+    if (!root->cancel.due || (node->loop->draining && is_from_outside(root)))
         weir__node_cancel_children(node);
     if (root->ended) {
         if (!root->cancel.due)
@@ -138,7 +143,7 @@ void weir_cancel(weir_started *started) {
 void weir__loop_cancel_started(weir_loop *loop) {
     LIST_EACH(entry, &loop->started) {
         weir_started *root = WEIR_CONTAINER(entry, weir_started, on_loop);
-        if (!root->origin || !loop->worker)
+        if (loop->draining ? is_from_outside(root) : !root->origin)
             weir_cancel(root);
     }
 }

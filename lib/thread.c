@@ -20,9 +20,11 @@ static void release_at_exit(void *unused) {
     weir__thread_release();
 }
 
-/* The child of a fork must not share the parent's poller. */
+/* The child of a fork must not share the parent's poller, and belongs to no executor. */
 static void forget_own_loop(void) {
     weir__this.own_loop = NULL;
+    weir__this.executor = NULL;
+    weir__this.job = NULL;
 }
 
 __attribute__((constructor)) static void init(void) {

@@ -24,6 +24,7 @@ struct weir__thread {
     weir_proc *fiber;        /* the one whose body is running */
     weir_error *error;       /* the current error; a fiber swaps its own in */
     weir_executor *executor; /* the one that this thread belongs to */
+    weir_job *job;           /* and the job that it is running */
     weir_loop *own_loop;     /* for weir_run, kept between runs */
     struct weir_desc **dead; /* while a description is being freed: those that are next */
     struct weir__stack *stacks;

@@ -86,15 +86,25 @@ static int cancel_started(void *loop, void *out) {
     return 0;
 }
 
+static void drain_own_loop(void) {
+    weir_loop *loop = weir__this.own_loop;
+    if (loop && weir__loop_enter(loop, "weir_shutdown") == 0) {
+        weir__loop_drain(loop);
+        weir__loop_leave(loop);
+    }
+}
+
 /* A root that is cleaning up may need any worker, so none stops until all roots have ended. */
 static void end_all_roots(void) {
-    while (load_acquire(&weir__worker_roots) > 0) {
+    weir_duration pause = weir_micros(100);
+    for (drain_own_loop(); load_acquire(&weir__worker_roots) > 0; drain_own_loop()) {
         for (size_t i = 0; i < WEIR_MAX_WORKERS; i++) {
             weir_loop *loop = &workers[i].loop;
             if (is_running(i))
                 weir_run(weir_on(loop, weir_call(&weir_void_type, cancel_started, loop)), NULL);
         }
-        weir_run(weir_sleep(weir_micros(200)), NULL);
+        weir_run(weir_sleep(pause), NULL);
+        pause = min_time(2 * pause, weir_millis(10));
     }
 }
 

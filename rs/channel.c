@@ -268,6 +268,8 @@ static int give_back(const weir_waiter *waiter) {
 static void channel_release(weir_desc *desc) {
     weir_channel *channel = channel_of(desc);
     void *spare = spare_slot(channel);
+    take_lock(&channel->port.lock); /* the last item can be taken before its sender has let go */
+    drop_lock(&channel->port.lock);
     weir__port_drop_items(desc);
     while (desc->type->drop &&
            ring_get_value(&channel->ring, ring_end(&channel->ring), spare, channel->item_size))

@@ -59,8 +59,15 @@ static void unlock_atoms(void) {
     drop_lock(&lock);
 }
 
+/* The parent's loops will never catch up here. */
+static void unlock_in_child(void) {
+    while (list_pop(&loops_behind))
+        continue;
+    unlock_atoms();
+}
+
 __attribute__((constructor)) static void init(void) {
-    pthread_atfork(lock_atoms, unlock_atoms, unlock_atoms);
+    pthread_atfork(lock_atoms, unlock_atoms, unlock_in_child);
 }
 
 /* Under the lock. NULL if memory ran out. */

@@ -87,13 +87,19 @@ static COLD int overflow(weir_inlet *inlet, const void *item) {
     return weir_throw(error);
 }
 
-int weir_push(weir_inlet *inlet, const void *item) {
+static int push(weir_inlet *inlet, const void *item) {
     int result = weir__channel_offer(inlet ? inlet->channel : NULL, item);
-    if (unlikely(result == WEIR_EFULL))
-        result = overflow(inlet, item);
-    if (result == 0 && inlet->overflow == WEIR_OVERFLOW_PAUSE && is_half_full(inlet) &&
-        !load_relaxed(&inlet->paused))
+    return unlikely(result == WEIR_EFULL) ? overflow(inlet, item) : result;
+}
+
+/* The item may end the run, and with it the inlet, so looking at that afterwards takes a reference. */
+int weir_push(weir_inlet *inlet, const void *item) {
+    if (!inlet || inlet->overflow != WEIR_OVERFLOW_PAUSE)
+        return push(inlet, item);
+    int result = push(weir_inlet_ref(inlet), item);
+    if (result == 0 && is_half_full(inlet) && !load_relaxed(&inlet->paused))
         pause_source(inlet);
+    weir_inlet_unref(inlet);
     return result;
 }
 

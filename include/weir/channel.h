@@ -15,7 +15,7 @@ WEIR_BEGIN_DECLS
 /** A queue that holds its senders back when it is full. */
 typedef struct weir_channel weir_channel;
 
-/** The largest capacity. */
+/** The largest capacity; the items may also take no more than 1 GiB. */
 #define WEIR_MAX_CHANNEL ((size_t)1 << 28)
 
 /** A channel for @p capacity items, at least 1. NULL, with the current error set, on failure. */
@@ -48,10 +48,16 @@ WEIR_API WEIR_MUST_USE int weir_channel_try_send(weir_channel *channel, const vo
 /** Move the oldest item to @p out without waiting. @return 0, WEIR_EEMPTY, or how it was closed. */
 WEIR_API WEIR_MUST_USE int weir_channel_try_receive(weir_channel *channel, void *out);
 
-/** weir_channel_send() for a plain thread or a job. If it would block a loop: WEIR_EDEADLK. */
+/**
+ * weir_channel_send() for a plain thread, or for a job, whose cancel ends the wait.
+ * @return As that task does; WEIR_EDEADLK if it would block a loop.
+ */
 WEIR_API WEIR_MUST_USE int weir_channel_send_blocking(weir_channel *channel, const void *item);
 
-/** weir_channel_receive() for a plain thread or a job. If it would block a loop: WEIR_EDEADLK. */
+/**
+ * weir_channel_receive() for a plain thread, or for a job, whose cancel ends the wait.
+ * @return As that task does; WEIR_EDEADLK if it would block a loop.
+ */
 WEIR_API WEIR_MUST_USE int weir_channel_receive_blocking(weir_channel *channel, void *out);
 
 /**

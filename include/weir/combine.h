@@ -58,6 +58,7 @@ typedef weir_flow *weir_group_fn(void *ctx, const void *key, weir_flow *group);
  *
  * It holds one item until its group takes it, so a slow group holds up all. If a group is cancelled
  * or abandoned, the next item of its key begins a new one; if it is never run, its item is dropped.
+ * If @p in fails or is cancelled, open groups fail with WEIR_ECANCELED, so none passes for complete.
  * Keys are hashed with a secret, so input cannot slow the table down.
  *
  * @param max_groups  With more open at once, it fails with WEIR_ELIMIT. May be WEIR_UNBOUNDED;

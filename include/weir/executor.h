@@ -2,8 +2,9 @@
  * Executors: threads for plain functions that block or compute for long.
  *
  * A job runs wholly on one of the executor's threads, and whoever waits for it resumes on its own
- * loop, whatever the outcome. A job's body gets no weir_proc, so it cannot wait for a task, and so
- * jobs cannot starve a full executor by waiting for each other through weir. Threads start when
+ * loop, whatever the outcome. A job's body gets no weir_proc, so it cannot wait for a task. Jobs that wait
+ * for each other by other means, such as a channel, need a thread each: at the cap they would wait
+ * until cancelled. Threads start when
  * needed, retire when idle, carry the executor's name and block asynchronous signals.
  */
 #ifndef WEIR_EXECUTOR_H
@@ -50,6 +51,7 @@ WEIR_API size_t weir_executor_threads(weir_executor *executor);
 
 /**
  * Wait for the jobs of an executor from weir_executor_new(), stop its threads and release it.
+ * It blocks, so keep it out of callbacks and fibers while there may be jobs.
  * Descriptions that still name it fail with WEIR_ECLOSED.
  *
  * @return 0; WEIR_EDEADLK from one of its own jobs; WEIR_EINVAL for `cpu` and `blk`.

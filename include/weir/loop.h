@@ -6,6 +6,7 @@
  *
  * The child of a `fork` may exit, exec, or use weir afresh: it has none of the parent's threads, and
  * starts its own. It must not touch a loop, a port or a run that the parent was using.
+ * A child that was forked inside a callback or a fiber may only exit or exec.
  */
 #ifndef WEIR_LOOP_H
 #define WEIR_LOOP_H
@@ -88,9 +89,9 @@ WEIR_API void weir_started_unref(weir_started *started);
 WEIR_NEW weir_task *weir_on(weir_loop *loop, weir_task *task);
 
 /**
- * Cancel what runs on the workers, wait for it and for the jobs of `cpu` and `blk`, stop every
+ * Cancel what runs on the workers, and what weir_start() left on this thread's own loop; wait for it and for the jobs of `cpu` and `blk`, stop every
  * thread of the library, and free its caches and the calling thread's. Optional: a program may
- * simply exit. No other thread may be calling weir; afterwards it can be used again.
+ * simply exit. Free your own loops first. No other thread may be calling weir; afterwards it can be used again.
  *
  * @return 0, or WEIR_EDEADLK inside a callback, a fiber or a job.
  */

@@ -22,7 +22,8 @@ WEIR_BEGIN_DECLS
 /**
  * A variable that can be watched. It is counted, and any thread may write it. A loop sees a write
  * from its own thread at once, unless it is in the middle of reading a flow; and any other when it
- * next can, so a watcher may miss values but never the last.
+ * next can, so a watcher may miss values but never the last. Until a loop has caught up, it keeps
+ * the atoms that were written meanwhile alive, so do not leave a watch on a loop that no one runs.
  */
 typedef struct weir_atom weir_atom;
 

@@ -28,6 +28,7 @@ struct weir_job {
     weir__lock interrupt_lock;
     weir_cancel_fn *interrupt;
     void *interrupt_data;
+    weir_wakeup *blocked; /* of a run that the body is blocked in */
 };
 
 enum {
@@ -57,6 +58,12 @@ int weir__executor_submit(weir_executor *executor, weir_job *job);
 
 /* Whether the job had not started. It then never will, and the caller must not touch it again. */
 bool weir__executor_drop(weir_executor *executor, weir_job *job);
+
+/* Have `wakeup`, which is expected, woken if the job is cancelled; at once if it has been. */
+void weir__job_block(weir_job *job, weir_wakeup *wakeup);
+
+/* Withdraw that wake-up, unless it has been sent. */
+void weir__job_unblock(weir_job *job);
 
 /* After the limits have changed: idle threads look at them, and queued jobs get new threads. */
 void weir__executor_rouse(weir_executor *executor);

@@ -132,7 +132,9 @@ static bool run_job(weir_job *job) {
         weir__free(job, sizeof *job);
         return false;
     }
+    weir__this.job = job;
     job->error = weir__outcome(job->body(job, job->ctx, job->out));
+    weir__this.job = NULL;
     if (job->interrupt)
         weir_job_on_cancel(job, NULL, NULL);
     if (weir__this.error)

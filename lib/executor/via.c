@@ -36,6 +36,29 @@ static void via_start(weir_node *node) {
     node->loop->jobs++;
 }
 
+/* Under `interrupt_lock`. */
+static void wake_if_cancelled(weir_job *job) {
+    if (job->cancelled && job->blocked) {
+        weir_wake(job->blocked);
+        job->blocked = NULL;
+    }
+}
+
+void weir__job_block(weir_job *job, weir_wakeup *wakeup) {
+    take_lock(&job->interrupt_lock);
+    job->blocked = wakeup;
+    wake_if_cancelled(job);
+    drop_lock(&job->interrupt_lock);
+}
+
+void weir__job_unblock(weir_job *job) {
+    take_lock(&job->interrupt_lock);
+    if (job->blocked)
+        weir_wakeup_withdraw(job->blocked);
+    job->blocked = NULL;
+    drop_lock(&job->interrupt_lock);
+}
+
 static void via_cancel(weir_node *node) {
     struct via_run *run = (struct via_run *)node;
     weir_job *job = run->job;
@@ -46,6 +69,7 @@ static void via_cancel(weir_node *node) {
     }
     take_lock(&job->interrupt_lock);
     store_release(&job->cancelled, true);
+    wake_if_cancelled(job);
     if (job->interrupt)
         job->interrupt(job->interrupt_data);
     drop_lock(&job->interrupt_lock);

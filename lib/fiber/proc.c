@@ -125,15 +125,20 @@ void weir__on_thread_stack(void (*fn)(void *arg), void *arg) {
     context_leave(&p->context, false);
 }
 
-NOINLINE void weir__proc_yield_if_overdue(weir_proc *p) {
+static bool has_used_slice(weir_proc *p) {
     weir_duration now = weir__effort(p->node.loop);
-    if (p->streak == AWAITS_PER_CLOCK_READ) {
+    if (p->streak == AWAITS_PER_CLOCK_READ)
         p->busy_since = now;
-    } else if (now - p->busy_since > TIME_SLICE) {
-        loop_overran(p->node.loop);
-        schedule(&p->node);
-        context_leave(&p->context, false);
-    }
+    return now - p->busy_since > TIME_SLICE;
+}
+
+NOINLINE void weir__proc_yield_if_overdue(weir_proc *p) {
+    if (p->streak % AWAITS_PER_CLOCK_READ ? !loop_jiffy_passed(p->node.loop) : !has_used_slice(p))
+        return;
+    loop_overran(p->node.loop);
+    schedule(&p->node);
+    context_leave(&p->context, false);
+    p->streak = AWAITS_PER_GLANCE - 1; /* its next step may be as slow */
 }
 
 static ALWAYS_INLINE weir_error *await(weir_proc *p, const weir_task *task, void *out) {

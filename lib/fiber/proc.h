@@ -46,6 +46,7 @@ static inline int proc_check(const weir_proc *p, const char *name) {
 void weir__proc_park(weir_proc *p);
 
 enum {
+    AWAITS_PER_GLANCE = 4,
     AWAITS_PER_CLOCK_READ = 32
 };
 
@@ -53,7 +54,7 @@ void weir__proc_yield_if_overdue(weir_proc *p);
 
 /* Call from a wait that did not have to: yields if the fiber has had its time slice. */
 static inline void proc_pace(weir_proc *p) {
-    if (unlikely(++p->streak % AWAITS_PER_CLOCK_READ == 0))
+    if (unlikely(++p->streak % AWAITS_PER_GLANCE == 0))
         weir__proc_yield_if_overdue(p);
 }
 
