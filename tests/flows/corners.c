@@ -10,11 +10,17 @@ static weir_flow *give_nine(void *ctx, const weir_error *error) {
     return items(9, 9);
 }
 
+/* A stream that has failed is never started again, so each run needs a new one. */
 Test(corners, a_subscriber_that_took_the_failure_ends_with_the_source) {
-    weir_flow *stream = weir_stream(script("1 @10 !"), 2);
-    weir_flow *slow = weir_skip(weir_rate_limit(weir_ref(stream), MS(100), 1), SIZE_MAX);
-    weir_flow *prompt = weir_recover(stream, give_nine, NULL);
-    expect_flow(weir_take(weir_merge(&item_type, WEIR_FLOWS(prompt, slow)), 2), "1 @10 9 .");
+    FOR_EACH_SEED(seed) {
+        weir_flow *stream = weir_stream(script("1 @10 !"), 2);
+        weir_flow *slow = weir_skip(weir_rate_limit(weir_ref(stream), MS(100), 1), SIZE_MAX);
+        weir_flow *prompt = weir_recover(stream, give_nine, NULL);
+        weir_flow *both = weir_merge(&item_type, WEIR_FLOWS(prompt, slow));
+        struct run seen = observe(both, (struct plan){.stop_after = 2}, seed, CHECKED);
+        cr_expect_str_eq(seen.trace, "1 @10 9 .");
+        weir_unref(both);
+    }
 }
 
 Test(corners, idle_timeout_does_not_count_a_slow_consumer_of_a_filter) {
