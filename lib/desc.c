@@ -255,9 +255,6 @@ static weir_desc *capture(weir_desc *desc, size_t size) {
     void T##_unref(struct T *desc) {                                                               \
         desc_unref(desc);                                                                          \
     }                                                                                              \
-    const weir_type *T##_type(const struct T *desc) {                                              \
-        return type_of(desc);                                                                      \
-    }                                                                                              \
     struct T *T##_own(struct T *desc, void *data, weir_destroy_fn *destroy) {                      \
         return (struct T *)own((weir_desc *)desc, data, destroy);                                  \
     }                                                                                              \
@@ -267,6 +264,15 @@ static weir_desc *capture(weir_desc *desc, size_t size) {
 
 DEFINE_DESCRIPTION_API(weir_task)
 DEFINE_DESCRIPTION_API(weir_flow)
+DEFINE_DESCRIPTION_API(weir_resource)
+
+const weir_type *weir_task_type(const weir_task *task) {
+    return type_of(task);
+}
+
+const weir_type *weir_flow_type(const weir_flow *flow) {
+    return type_of(flow);
+}
 
 weir_desc *weir__desc_or_null(weir_desc *desc) {
     if (!desc->fault)
@@ -275,4 +281,12 @@ weir_desc *weir__desc_or_null(weir_desc *desc) {
     desc_unref(desc);
     weir_throw(fault);
     return NULL;
+}
+
+weir_task *weir__as_one_operator(weir_task *task) {
+    if (!task->desc.fault) {
+        task->desc.name = desc_input(&task->desc, 0)->name;
+        task->desc.traits |= SHARES_CTX;
+    }
+    return task;
 }

@@ -137,7 +137,7 @@ static void park(weir_loop *loop, weir_duration limit) {
     weir__park(&loop->parker, &wait, limit);
 }
 
-static weir_duration until_next_timer(const weir_loop *loop) {
+weir_duration weir__loop_until_timer(const weir_loop *loop) {
     if (!loop->timers || loop->timers->deadline == WEIR_FOREVER)
         return WEIR_FOREVER;
     weir_duration now = loop_now(loop);
@@ -159,7 +159,7 @@ static void idle_virtually(weir_loop *loop, weir_duration limit) {
 }
 
 static NOINLINE void idle(weir_loop *loop) {
-    weir_duration limit = until_next_timer(loop);
+    weir_duration limit = weir__loop_until_timer(loop);
     if (limit && loop->is_virtual)
         idle_virtually(loop, limit);
     else if (limit)

@@ -72,6 +72,9 @@ bool weir__loop_linger(weir_loop *loop, bool (*has_work)(const void *), const vo
 /* Queue the nodes that other threads have woken. */
 void weir__loop_read_inbox(weir_loop *loop);
 
+/* WEIR_FOREVER if there is none. */
+weir_duration weir__loop_until_timer(const weir_loop *loop);
+
 /* Queue the nodes whose timers are due at `now`. */
 void weir__timers_fire(weir_loop *loop, weir_duration now);
 

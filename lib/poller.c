@@ -4,25 +4,35 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include <weir/table.h>
+
 #include "lib/alloc.h"
 #include "lib/loop.h"
 
 enum {
-    MILLISECOND = 1000000
+    MILLISECOND = 1000000,
+    MOST_CLOSING = 256
 };
 
 struct weir__poller {
     uv_loop_t uv;
     uv_async_t interrupt;
     uv_timer_t limit;
+    weir_table polled; /* from descriptor to struct polled */
+    size_t closing;
 };
 
-struct weir__watch {
+/* libuv allows a descriptor one handle, so its watches share that. */
+struct polled {
     uv_poll_t poll;
-    weir_node *node;
-    int fd;
-    bool waiting;
+    weir_loop *loop;
+    weir_list waiting;
+    size_t watches;
+    int64_t fd;
+    int events; /* that the handle has been started for */
 };
+
+_Static_assert((int)WATCH_READ == UV_READABLE && (int)WATCH_WRITE == UV_WRITABLE, "the same bits");
 
 static void on_interrupt(uv_async_t *interrupt) {
     (void)interrupt;
@@ -33,7 +43,9 @@ static void on_limit(uv_timer_t *limit) {
     uv_stop(limit->loop);
 }
 
-static int open_poller(weir_loop *loop) {
+int weir__poller_open(weir_loop *loop) {
+    if (loop->poller)
+        return uv_backend_fd(&loop->poller->uv);
     struct weir__poller *poller = weir__new(sizeof *poller);
     if (!poller)
         return WEIR_ENOMEM;
@@ -45,8 +57,9 @@ static int open_poller(weir_loop *loop) {
         return code;
     }
     uv_timer_init(&poller->uv, &poller->limit);
+    poller->polled = (weir_table)WEIR_TABLE(&weir_i64_type, &weir_ptr_type);
     store_release(&loop->poller, poller);
-    return 0;
+    return uv_backend_fd(&poller->uv);
 }
 
 void weir__poller_close(weir_loop *loop) {
@@ -57,6 +70,7 @@ void weir__poller_close(weir_loop *loop) {
     uv_close((uv_handle_t *)&poller->limit, NULL);
     uv_run(&poller->uv, UV_RUN_DEFAULT);
     uv_loop_close(&poller->uv);
+    weir_table_drop(&poller->polled);
     weir__free(poller, sizeof *poller);
     loop->poller = NULL;
 }
@@ -70,6 +84,7 @@ void weir__poller_wait(weir_loop *loop, weir_duration limit) {
     }
     uv_run(&poller->uv, limit ? UV_RUN_ONCE : UV_RUN_NOWAIT);
     uv_timer_stop(&poller->limit);
+    poller->closing = 0;
 }
 
 void weir__poller_interrupt(weir_loop *loop) {
@@ -77,74 +92,105 @@ void weir__poller_interrupt(weir_loop *loop) {
 }
 
 /* uv_poll_init makes the file non-blocking for all who share it, so that is undone at once. */
-static int attach(weir__watch *watch) {
+static int attach(struct polled *polled, int fd) {
     static weir__lock lock; /* or another loop might take the passing flag for the file's own */
     take_lock(&lock);
-    int flags = fcntl(watch->fd, F_GETFL);
-    int code = uv_poll_init(&watch->node->loop->poller->uv, &watch->poll, watch->fd);
+    int flags = fcntl(fd, F_GETFL);
+    int code = uv_poll_init(&polled->loop->poller->uv, &polled->poll, fd);
     if (code == 0 && !(flags & O_NONBLOCK))
-        fcntl(watch->fd, F_SETFL, flags);
+        fcntl(fd, F_SETFL, flags);
     drop_lock(&lock);
     return code;
 }
 
-int weir__watch_open(weir_node *node, int fd, weir__watch **watch) {
-    int code = node->loop->poller ? 0 : open_poller(node->loop);
+static int find_polled(weir_loop *loop, int64_t fd, struct polled **found) {
+    int code = weir__poller_open(loop);
     if (code < 0)
         return code;
-    weir__watch *made = weir__new(sizeof *made);
-    if (!made)
+    struct polled **entry = (struct polled **)weir_table_put(&loop->poller->polled, &fd);
+    if (!entry)
         return WEIR_ENOMEM;
-    made->node = node;
-    made->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    code = made->fd < 0 ? -errno : attach(made);
-    if (code == 0) {
-        *watch = made;
+    if ((*found = *entry))
         return 0;
+    struct polled *polled = weir__new(sizeof *polled);
+    if (polled) {
+        *polled = (struct polled){.loop = loop, .fd = fd};
+        list_init(&polled->waiting);
     }
-    if (made->fd >= 0)
-        close(made->fd);
-    weir__free(made, sizeof *made);
-    return code;
+    if ((code = polled ? attach(polled, (int)fd) : WEIR_ENOMEM) < 0) {
+        weir_table_remove(&loop->poller->polled, &fd);
+        weir__free(polled, sizeof *polled);
+        return code;
+    }
+    *found = *entry = polled;
+    return 0;
 }
 
-static void stop(weir__watch *watch) {
-    if (!watch->waiting)
-        return;
-    watch->waiting = false;
-    watch->node->loop->watches--;
-    uv_poll_stop(&watch->poll);
+static void stop_waiting(struct watch *watch) {
+    if (list_leave(&watch->place))
+        watch->node->loop->watches--;
 }
 
-/* After an error too the node reads, and so learns the real cause. */
+static void on_ready(uv_poll_t *poll, int status, int events);
+
+static void listen_for(struct polled *polled, int events) {
+    polled->events = events;
+    uv_poll_start(&polled->poll, events, on_ready); /* with none, that stops it */
+}
+
+/*
+ * A node that is woken usually waits again before the next poll, so the handle is left started until
+ * it reports something that no one wants. An error stops it, and the nodes learn the cause by trying.
+ */
 static void on_ready(uv_poll_t *poll, int status, int events) {
-    weir__watch *watch = (weir__watch *)poll;
-    (void)status;
-    (void)events;
-    stop(watch);
-    schedule(watch->node);
+    struct polled *polled = (struct polled *)poll;
+    int unwanted = events;
+    for (weir_list *place = polled->waiting.next, *next; place != &polled->waiting; place = next) {
+        struct watch *watch = (struct watch *)place;
+        next = place->next;
+        if (status < 0 || (watch->events & events)) {
+            unwanted &= ~watch->events;
+            stop_waiting(watch);
+            schedule(watch->node);
+        }
+    }
+    if (status < 0)
+        polled->events = 0;
+    else if (unwanted)
+        listen_for(polled, polled->events & ~unwanted);
 }
 
-void weir__watch_readable(weir__watch *watch) {
-    if (watch->waiting)
-        return;
-    watch->waiting = true;
-    watch->node->loop->watches++;
-    uv_poll_start(&watch->poll, UV_READABLE, on_ready);
-}
-
-bool weir__watch_is_waiting(const weir__watch *watch) {
-    return watch && watch->waiting;
+int weir__watch(struct watch *watch, weir_node *node, int fd, int events) {
+    if (!watch->polled) {
+        int code = find_polled(node->loop, fd, &watch->polled);
+        if (code < 0)
+            return code;
+        watch->polled->watches++;
+    }
+    stop_waiting(watch);
+    watch->node = node;
+    watch->events = events;
+    list_insert(&watch->polled->waiting, &watch->place);
+    node->loop->watches++;
+    if (events & ~watch->polled->events)
+        listen_for(watch->polled, watch->polled->events | events);
+    return 0;
 }
 
 static void on_closed(uv_handle_t *poll) {
-    weir__free(poll, sizeof(weir__watch));
+    weir__free(poll, sizeof(struct polled));
 }
 
-void weir__watch_close(weir__watch *watch) {
-    if (!watch)
+void weir__watch_close(struct watch *watch) {
+    struct polled *polled = watch->polled;
+    stop_waiting(watch);
+    watch->polled = NULL;
+    if (!polled || --polled->watches > 0)
         return;
-    stop(watch);
-    uv_close((uv_handle_t *)&watch->poll, on_closed);
-    close(watch->fd);
+    weir_loop *loop = polled->loop;
+    weir_table_remove(&loop->poller->polled, &polled->fd);
+    uv_close((uv_handle_t *)&polled->poll, on_closed);
+    /* Handles are freed by the next poll, which a loop that never has to wait would not make. */
+    if (++loop->poller->closing >= MOST_CLOSING)
+        weir__poller_wait(loop, 0);
 }

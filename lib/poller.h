@@ -1,24 +1,37 @@
-/* Waiting for descriptors, on libuv. A loop opens its poller when it first watches one. */
+/* Waiting for descriptors, on libuv. A loop opens its poller when it first needs one. */
 #ifndef WEIR_LIB_POLLER_H
 #define WEIR_LIB_POLLER_H
 
 #include <weir/node.h>
 
-typedef struct weir__watch weir__watch;
+enum {
+    WATCH_READ = 1,
+    WATCH_WRITE = 2
+};
+
+/* One node's interest in one descriptor, of which there may be several. Starts as zero bytes. */
+struct watch {
+    weir_list place; /* among the descriptor's, while it waits */
+    struct polled *polled;
+    weir_node *node;
+    int events;
+};
 
 /*
- * Prepare to watch `fd` for `node`, leaving its flags as they are. The watch has a descriptor of
- * its own, so there may be several for one file. 0 or a code: -EPERM if the file cannot be polled.
+ * Give `node` one turn when `fd` is ready for `events`, or has an error. The flags of `fd` stay as
+ * they are, and it must stay open until weir__watch_close. 0 or a code: -EPERM if it cannot be polled.
  */
-int weir__watch_open(weir_node *node, int fd, weir__watch **watch);
+int weir__watch(struct watch *watch, weir_node *node, int fd, int events);
 
-/* Give the node one turn when a read would not block, or would fail. */
-void weir__watch_readable(weir__watch *watch);
+static inline bool watch_is_waiting(const struct watch *watch) {
+    return watch->place.next != NULL;
+}
 
-bool weir__watch_is_waiting(const weir__watch *watch);
+/* Stop waiting, and let go of the descriptor. The watch can be used again. */
+void weir__watch_close(struct watch *watch);
 
-/* `watch` may be NULL. */
-void weir__watch_close(weir__watch *watch);
+/* The descriptor that is readable when weir__poller_wait has work; or a code. */
+int weir__poller_open(weir_loop *loop);
 
 /* Queue the nodes whose descriptors are ready, waiting up to `limit` for one. */
 void weir__poller_wait(weir_loop *loop, weir_duration limit);

@@ -12,10 +12,23 @@ lib_sources += \
 	flows/combine/zip.c \
 	flows/consume/cursor.c \
 	flows/consume/reduce.c \
+	flows/io/address.c \
+	flows/io/connect.c \
+	flows/io/endpoint.c \
+	flows/io/endpoint.h \
+	flows/io/listen.c \
 	flows/io/read.c \
 	flows/io/read.h \
+	flows/io/socket.c \
+	flows/io/socket.h \
 	flows/io/split.c \
+	flows/io/write.c \
 	flows/parallel/farm.c \
+	flows/pool/borrow.c \
+	flows/pool/leased.c \
+	flows/pool/pool.c \
+	flows/pool/pool.h \
+	flows/pool/upkeep.c \
 	flows/share/memo.c \
 	flows/share/publisher.c \
 	flows/share/publisher.h \
@@ -57,6 +70,7 @@ lib_sources += \
 	lib/concurrent.h \
 	lib/desc.c \
 	lib/desc.h \
+	lib/embed.c \
 	lib/error.c \
 	lib/error.h \
 	lib/executor/cores.c \
@@ -90,6 +104,9 @@ lib_sources += \
 	lib/port/port.h \
 	lib/port/sem.c \
 	lib/queue.c \
+	lib/resource/holding.c \
+	lib/resource/resource.h \
+	lib/resource/use.c \
 	lib/run.c \
 	lib/start.c \
 	lib/start.h \
@@ -123,29 +140,37 @@ lib_sources += \
 	rs/flow.h \
 	rs/pace.c \
 	rs/pipe.h \
+	rs/publisher.c \
 	rs/pump.c \
-	rs/reader.c
+	rs/reader.c \
+	rs/subscribe.c
 
 public_headers += \
 	include/weir/ap.h \
 	include/weir/base.h \
+	include/weir/bridge.h \
 	include/weir/bytes.h \
 	include/weir/channel.h \
 	include/weir/combine.h \
 	include/weir/consume.h \
 	include/weir/describe.h \
+	include/weir/embed.h \
 	include/weir/error.h \
 	include/weir/executor.h \
 	include/weir/fiber.h \
 	include/weir/io.h \
 	include/weir/kernel.h \
 	include/weir/loop.h \
+	include/weir/net.h \
 	include/weir/node.h \
 	include/weir/operator.h \
 	include/weir/parallel.h \
+	include/weir/pool.h \
 	include/weir/port.h \
 	include/weir/push.h \
 	include/weir/queue.h \
+	include/weir/resource.h \
+	include/weir/rs.h \
 	include/weir/share.h \
 	include/weir/signal.h \
 	include/weir/source.h \

@@ -35,6 +35,19 @@ void weir__handles_drop(void *values, size_t n, size_t size, size_t offset);
         weir__handles_drop(values, n, sizeof(T), offsetof(T, owner));                              \
     }
 
+/* Defines T_type, for a pointer to a counted T. */
+#define DEFINE_POINTER_TYPE(T, ref, unref)                                                         \
+    static int T##_copy_all(void *to, const void *from, size_t n) {                                \
+        for (size_t i = 0; i < n; i++)                                                             \
+            ((struct T **)to)[i] = ref(((struct T *const *)from)[i]);                              \
+        return 0;                                                                                  \
+    }                                                                                              \
+    static void T##_drop_all(void *values, size_t n) {                                             \
+        for (size_t i = 0; i < n; i++)                                                             \
+            unref(((struct T **)values)[i]);                                                       \
+    }                                                                                              \
+    const weir_type T##_type = WEIR_OWNING(struct T *, T##_copy_all, T##_drop_all)
+
 /* What is wrong with a type, as words that follow "needs"; NULL if nothing is. */
 static inline const char *type_flaw(const weir_type *type) {
     if (unlikely(!type || !type->name))

@@ -265,15 +265,20 @@ static int give_back(const weir_waiter *waiter) {
     return result;
 }
 
+void weir__channel_drop_items(weir_channel *channel) {
+    const weir_type *type = channel->port.take.type;
+    void *spare = spare_slot(channel);
+    while (type->drop &&
+           ring_get_value(&channel->ring, ring_end(&channel->ring), spare, type->size))
+        type->drop(spare, 1);
+}
+
 static void channel_release(weir_desc *desc) {
     weir_channel *channel = channel_of(desc);
-    void *spare = spare_slot(channel);
     take_lock(&channel->port.lock); /* the last item can be taken before its sender has let go */
     drop_lock(&channel->port.lock);
     weir__port_drop_items(desc);
-    while (desc->type->drop &&
-           ring_get_value(&channel->ring, ring_end(&channel->ring), spare, channel->item_size))
-        desc->type->drop(spare, 1);
+    weir__channel_drop_items(channel);
     weir_error_unref(channel->failure);
 }
 

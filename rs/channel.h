@@ -53,6 +53,9 @@ static inline bool channel_is_empty(const weir_channel *channel) {
     return ring_count(&channel->ring) == 0 && list_empty(&channel->port.items);
 }
 
+/* Drop what a closed channel holds now, however long it is itself kept. */
+void weir__channel_drop_items(weir_channel *channel);
+
 /* try_send that sets no error for WEIR_EFULL. */
 int weir__channel_offer(weir_channel *channel, const void *item);
 

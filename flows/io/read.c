@@ -3,7 +3,8 @@
  *
  * - A file on disk is read with RWF_NOWAIT, which gives only what the page cache has. Anything else
  *   is read by a job on `blk`, which is soon over, so a cancel may wait for it.
- * - A pipe, socket or terminal is read when `poll` says so, and is otherwise watched. No thread ever
+ * - A socket is read with MSG_DONTWAIT, and a pipe or terminal when `poll` says so; otherwise they
+ *   are watched. No thread ever
  *   blocks on one, and its O_NONBLOCK, which other processes may share, is left as it is.
  *
  * Short reads fill one buffer side by side, and a buffer is used again once no slice of it is left.
@@ -12,16 +13,15 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <weir/executor.h>
 #include <weir/io.h>
 
-#include "lib/poller.h"
-#include "rs/flow.h"
+#include "flows/io/endpoint.h"
+#include "flows/io/socket.h"
 
 enum {
     BUFFER_SIZE = 128 << 10,
@@ -30,40 +30,36 @@ enum {
     READS_PER_PULL = 8,
 };
 
-/* The description's value is the path, or a name for the descriptor. */
-struct read_flow {
-    weir_desc desc;
-    int fd; /* -1: open the path */
-};
-
 struct file {
     weir_node node;
-    int fd;
-    bool is_stream, at_end;
-    weir__watch *watch;
+    struct endpoint endpoint;
+    bool at_end, claimed, gave_bytes;
+    size_t
+        buffer_size; /* for new buffers; it grows as reads fill them, so a quiet peer costs little */
     weir_waiter job;
     weir_handle *buffers[KEPT_BUFFERS];
     size_t current, used; /* which buffer is being filled, and how much of it has been given */
     size_t unsent;        /* bytes after those that have been read */
 };
 
-static int fail_to(const struct file *file, const char *verb, int code) {
-    return weir_fail(code, "%s %s: %s", verb, (const char *)file->node.desc->value,
-                     weir_strerror(code));
+static bool can_reuse(const struct file *file, const weir_handle *buffer) {
+    return handle_is_unique(buffer) && buffer->size == file->buffer_size;
 }
 
 static int find_room(struct file *file) {
-    if (file->buffers[file->current] && BUFFER_SIZE - file->used >= LEAST_READ)
+    const weir_handle *current = file->buffers[file->current];
+    if (current && !handle_is_unique(current) && current->size - file->used >= LEAST_READ)
         return 0;
     size_t index = 0;
     while (index < KEPT_BUFFERS && file->buffers[index] && !handle_is_unique(file->buffers[index]))
         index++;
-    if (index == KEPT_BUFFERS) {
+    if (index == KEPT_BUFFERS)
         index = file->current;
+    if (file->buffers[index] && !can_reuse(file, file->buffers[index])) {
         weir_handle_unref(file->buffers[index]);
         file->buffers[index] = NULL;
     }
-    if (!file->buffers[index] && !(file->buffers[index] = weir_handle_new(BUFFER_SIZE, NULL)))
+    if (!file->buffers[index] && !(file->buffers[index] = weir_handle_new(file->buffer_size, NULL)))
         return WEIR_ENOMEM;
     file->current = index;
     file->used = 0;
@@ -72,13 +68,19 @@ static int find_room(struct file *file) {
 
 /* 0 with `unsent` or `at_end` set, or a bare code. */
 static int read_some(struct file *file, int flags) {
-    struct iovec room = {file->buffers[file->current]->data + file->used, BUFFER_SIZE - file->used};
+    weir_handle *buffer = file->buffers[file->current];
+    struct iovec room = {buffer->data + file->used, buffer->size - file->used};
+    int fd = file->endpoint.fd;
     ssize_t count;
     do
-        count = flags ? preadv2(file->fd, &room, 1, -1, flags) : readv(file->fd, &room, 1);
+        count = file->endpoint.sort == SOCKET ? recv(fd, room.iov_base, room.iov_len, MSG_DONTWAIT)
+                : flags                       ? preadv2(fd, &room, 1, -1, flags)
+                                              : readv(fd, &room, 1);
     while (count < 0 && errno == EINTR);
     if (count < 0)
         return -errno;
+    if ((size_t)count == room.iov_len)
+        file->buffer_size = min_size(2 * file->buffer_size, BUFFER_SIZE);
     file->unsent = (size_t)count;
     file->at_end = count == 0;
     return 0;
@@ -88,7 +90,7 @@ static int read_blocking(weir_job *job, void *file, void *out) {
     (void)job;
     (void)out;
     int code = read_some(file, 0);
-    return code < 0 ? fail_to(file, "read", code) : 0;
+    return code < 0 ? weir__endpoint_fail(file, "read", code) : 0;
 }
 
 static void on_job_end(weir_waiter *job) {
@@ -113,34 +115,27 @@ static int read_disk(struct file *file) {
 /* A FIFO that has had no writer yet reads as ended, but does not poll as ready. */
 static int read_stream(struct file *file) {
     int code = -EAGAIN;
-    if (poll(&(struct pollfd){.fd = file->fd, .events = POLLIN}, 1, 0) > 0) {
+    struct endpoint *endpoint = &file->endpoint;
+    if (endpoint->sort == SOCKET ||
+        poll(&(struct pollfd){.fd = endpoint->fd, .events = POLLIN}, 1, 0) > 0) {
         code = read_some(file, RWF_NOWAIT); /* another reader may have been quicker */
         if (code == -EOPNOTSUPP || code == -ENOSYS)
             code = read_some(file, 0);
     }
     if (code != -EAGAIN)
         return code;
-    if (!file->watch && (code = weir__watch_open(&file->node, file->fd, &file->watch)) < 0)
-        return code == -EPERM ? read_some(file, 0) : code; /* a device that is always ready */
-    weir__watch_readable(file->watch);
-    return 0;
+    code = weir__watch(&endpoint->watch, &file->node, endpoint->fd, WATCH_READ);
+    return code == -EPERM ? read_some(file, 0) : code; /* a device that is always ready */
 }
 
 static void read_start(weir_node *node) {
     struct file *file = (struct file *)node;
-    struct stat status;
-    file->fd = DESC_OF(node, struct read_flow)->fd;
-    if (file->fd < 0)
-        file->fd = open(node->desc->value, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (file->fd < 0 || fstat(file->fd, &status) < 0) {
-        weir_try(node, fail_to(file, "open", -errno));
-        return;
-    }
-    file->is_stream = !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
-    if (S_ISDIR(status.st_mode))
-        weir_try(node, fail_to(file, "read", -EISDIR));
-    else if ((fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
-        weir_try(node, fail_to(file, "read", -EBADF));
+    weir_socket *socket = DESC_OF(node, struct endpoint_desc)->socket;
+    int result = weir__endpoint_open(&file->endpoint, node, O_RDONLY);
+    if (result == 0 && socket)
+        file->claimed = (result = weir__socket_claim(socket, &socket->reading)) == 0;
+    file->buffer_size = file->endpoint.sort == SOCKET ? 2 * LEAST_READ : BUFFER_SIZE;
+    weir_try(node, result);
 }
 
 static weir_state read_state(const weir_node *node) {
@@ -151,8 +146,9 @@ static weir_state read_state(const weir_node *node) {
         return WEIR_MORE;
     if (file->at_end)
         return WEIR_DONE;
-    return node->failure || (weir__watch_is_waiting(file->watch) && !node->cancelled) ? WEIR_WAIT
-                                                                                      : WEIR_MORE;
+    return node->failure || (watch_is_waiting(&file->endpoint.watch) && !node->cancelled)
+               ? WEIR_WAIT
+               : WEIR_MORE;
 }
 
 static void send_unsent(struct file *file) {
@@ -160,13 +156,15 @@ static void send_unsent(struct file *file) {
     weir_bytes bytes = {buffer->data + file->used, file->unsent, buffer};
     file->used += file->unsent;
     file->unsent = 0;
+    file->gave_bytes = true;
     weir_deliver(&file->node, &bytes, 1);
 }
 
 static void read_more(struct file *file) {
     int code = file->node.cancelled ? weir_throw(CANCELLED) : find_room(file);
-    if (code == 0 && (code = file->is_stream ? read_stream(file) : read_disk(file)) < 0)
-        fail_to(file, "read", code);
+    if (code == 0 &&
+        (code = file->endpoint.sort == ON_DISK ? read_disk(file) : read_stream(file)) < 0)
+        weir__endpoint_fail(&file->node, "read", code);
     weir_try(&file->node, code);
 }
 
@@ -182,13 +180,15 @@ static weir_state read_pull(weir_node *node) {
 }
 
 static void read_close(weir_node *node) {
-    weir__watch_close(((struct file *)node)->watch);
+    weir__watch_close(&((struct file *)node)->endpoint.watch);
 }
 
 static void read_destroy(weir_node *node) {
     struct file *file = (struct file *)node;
-    if (file->fd >= 0 && DESC_OF(node, struct read_flow)->fd < 0)
-        close(file->fd);
+    if (file->claimed)
+        store_release(&DESC_OF(node, struct endpoint_desc)->socket->reading,
+                      file->gave_bytes ? SIDE_SPOILED : SIDE_FREE);
+    weir__endpoint_close(&file->endpoint, node);
     for (size_t i = 0; i < KEPT_BUFFERS; i++)
         weir_handle_unref(file->buffers[i]);
 }
@@ -197,29 +197,31 @@ static const weir_kind read_kind = {.size = sizeof(struct file),
                                     .start = read_start,
                                     .cancel = weir_schedule,
                                     .destroy = read_destroy,
+                                    .release = weir__endpoint_release,
                                     .pull = read_pull,
                                     .state = read_state,
                                     .close = read_close};
 
-static weir_flow *read_new(const char *name, const char *label, int fd, const char *missing) {
-    static const weir_type char_type = WEIR_PLAIN(char);
-    struct read_flow draft = {{DRAFT(read_kind, name, &weir_bytes_type), .value_type = &char_type,
-                               .value = label, .value_count = label ? strlen(label) + 1 : 0,
-                               .traits = WEIR_PURE | WEIR_BULKY},
-                              fd};
-    weir_need(&draft.desc, label, missing);
+#define READ(name)                                                                                 \
+    .desc = {DRAFT(read_kind, name, &weir_bytes_type), .traits = WEIR_PURE | WEIR_BULKY}
+
+weir_flow *weir_read_file(const char *path) {
+    struct endpoint_desc draft = {READ("weir_read_file"), .fd = -1};
+    weir__keep_text(&draft.desc, path, "a path");
     return weir_flow_new(&draft.desc, sizeof draft);
 }
 
-weir_flow *weir_read_file(const char *path) {
-    return read_new("weir_read_file", path, -1, "a path");
+weir_flow *weir_read_fd(int fd) {
+    struct endpoint_desc draft = {READ("weir_read_fd")};
+    fd_label label;
+    weir__endpoint_of_fd(&draft, fd, &label);
+    return weir_flow_new(&draft.desc, sizeof draft);
 }
 
-weir_flow *weir_read_fd(int fd) {
-    char label[32] = "standard input";
-    if (fd != STDIN_FILENO)
-        (void)snprintf(label, sizeof label, "descriptor %d", fd);
-    return read_new("weir_read_fd", fd < 0 ? NULL : label, fd, "a descriptor that is not negative");
+weir_flow *weir_socket_read(weir_socket *socket) {
+    struct endpoint_desc draft = {READ("weir_socket_read")};
+    weir__endpoint_of_socket(&draft, socket);
+    return weir_flow_new(&draft.desc, sizeof draft);
 }
 
 const char *weir__file_behind(const weir_desc *flow) {

@@ -314,11 +314,6 @@ weir_task *weir_reduce_parallel(weir_flow *in, const weir_type *type, const void
                               fold,
                               true};
     weir_need(&draft.desc, fold && merge, "a function to fold and one to merge");
-    weir_task *task =
-        weir_reduce(weir_flow_new(&draft.desc, sizeof draft), type, initial, merge, ctx);
-    if (!task->desc.fault) {
-        task->desc.name = draft.desc.name;
-        task->desc.traits |= SHARES_CTX;
-    }
-    return task;
+    weir_flow *parts = weir_flow_new(&draft.desc, sizeof draft);
+    return weir__as_one_operator(weir_reduce(parts, type, initial, merge, ctx));
 }

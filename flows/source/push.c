@@ -152,7 +152,6 @@ static void observe_close(weir_node *node) {
     weir_abandon(&self->stage.input);
 }
 
-/* What was never taken is dropped now, however long the inlet itself is kept. */
 static void observe_destroy(weir_node *node) {
     struct observation *self = (struct observation *)node;
     const struct observe_flow *flow = DESC_OF(node, struct observe_flow);
@@ -164,8 +163,7 @@ static void observe_destroy(weir_node *node) {
     pthread_mutex_unlock(&inlet->lock);
     if (self->subscribed && flow->observer.unsubscribe)
         flow->observer.unsubscribe(flow->desc.ctx, inlet->subscription);
-    while (channel_take(inlet->channel, ring_end(&inlet->channel->ring), weir_scratch(node)))
-        type_drop(flow->desc.type, weir_scratch(node), 1);
+    weir__channel_drop_items(inlet->channel);
     weir_inlet_unref(inlet);
 }
 
@@ -177,9 +175,8 @@ static const weir_kind observe_kind = {.size = sizeof(struct observation),
                                        .close = observe_close};
 
 weir_flow *weir_observe(const weir_type *type, const weir_observer *observer, void *ctx) {
-    struct observe_flow draft = {
-        {DRAFT(observe_kind, "weir_observe", type), .ctx = ctx, .scratch = slot_size(type)},
-        observer ? *observer : (weir_observer){0}};
+    struct observe_flow draft = {{DRAFT(observe_kind, "weir_observe", type), .ctx = ctx},
+                                 observer ? *observer : (weir_observer){0}};
     weir_observer *with = &draft.observer;
     if (!with->capacity)
         with->capacity = DEFAULT_CAPACITY;

@@ -6,12 +6,14 @@
  */
 #include <weir/stage.h>
 
+#include "lib/resource/resource.h"
 #include "rs/flow.h"
 
 struct using_flow {
     weir_desc desc;
     weir_flow_fn *use;
     weir_task_fn *release;
+    bool of_resource; /* what is acquired is a holding */
 };
 
 struct user {
@@ -48,6 +50,12 @@ static void release_if_ended(weir_input *input) {
         on_released(&user->task);
 }
 
+static const void *acquired_value(const weir_node *node) {
+    void *acquired = weir_scratch(node);
+    return DESC_OF(node, struct using_flow)->of_resource ? (*(struct holding **)acquired)->value
+                                                         : acquired;
+}
+
 static void on_acquired(weir_waiter *task) {
     struct user *user = (struct user *)task->link.owner;
     weir_node *node = &user->stage.node;
@@ -61,7 +69,7 @@ static void on_acquired(weir_waiter *task) {
         .on_next = weir_pass_items, .on_ready = weir_pass_ready, .on_done = release_if_ended};
     if (!node->closing)
         weir_open_made(node, input,
-                       DESC_OF(node, struct using_flow)->use(node->desc->ctx, weir_scratch(node)),
+                       DESC_OF(node, struct using_flow)->use(node->desc->ctx, acquired_value(node)),
                        node->desc->type);
     release_if_ended(input);
 }
@@ -95,7 +103,23 @@ weir_flow *weir_using(weir_task *acquire, const weir_type *type, weir_flow_fn *u
     struct using_flow draft = {{DRAFT(using_kind, "weir_using", type), OVER(acquire), .ctx = ctx,
                                 .scratch = slot_size(type_of(acquire))},
                                use,
-                               release};
+                               .release = release};
+    weir_need(&draft.desc, use, "a function");
+    return weir_flow_new(&draft.desc, sizeof draft);
+}
+
+static weir_task *release_holding(void *ctx, const void *holding) {
+    (void)ctx;
+    return weir__release(*(struct holding *const *)holding);
+}
+
+weir_flow *weir_flow_with(weir_resource *resource, const weir_type *type, weir_flow_fn *use,
+                          void *ctx) {
+    struct using_flow draft = {{DRAFT(using_kind, "weir_flow_with", type), OVER(resource),
+                                .ctx = ctx, .scratch = sizeof(struct holding *)},
+                               use,
+                               release_holding,
+                               true};
     weir_need(&draft.desc, use, "a function");
     return weir_flow_new(&draft.desc, sizeof draft);
 }

@@ -29,6 +29,9 @@ typedef struct weir_task weir_task;
 /** A description of work that gives many values, as fast as they are taken. See describe.h. */
 typedef struct weir_flow weir_flow;
 
+/** A description of how to acquire something and release it. See resource.h. */
+typedef struct weir_resource weir_resource;
+
 /** Where tasks and flows run: a run queue and a clock, on one thread. See loop.h. */
 typedef struct weir_loop weir_loop;
 

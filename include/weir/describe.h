@@ -1,5 +1,5 @@
 /** @file
- * What tasks and flows have in common: both are descriptions.
+ * What tasks, flows and resources have in common: all are descriptions.
  *
  * A description is immutable and counted. Nothing happens until it is run, and it can be run many
  * times, from any thread.
@@ -76,26 +76,43 @@ WEIR_NEW weir_task *weir_task_capture(weir_task *task, size_t size);
 /** weir_task_capture(), for a flow. */
 WEIR_NEW weir_flow *weir_flow_capture(weir_flow *flow, size_t size);
 
+/** weir_task_ref(), for a resource. */
+WEIR_API weir_resource *weir_resource_ref(weir_resource *resource);
+
+/** weir_task_unref(), for a resource. */
+WEIR_API void weir_resource_unref(weir_resource *resource);
+
+/** The type of the value of @p resource (borrowed). */
+WEIR_API const weir_type *weir_resource_type(const weir_resource *resource);
+
+/** weir_task_own(), for a resource. @p data outlives all that was acquired. */
+WEIR_NEW weir_resource *weir_resource_own(weir_resource *resource, void *data,
+                                          weir_destroy_fn *destroy);
+
+/** weir_task_capture(), for a resource. */
+WEIR_NEW weir_resource *weir_resource_capture(weir_resource *resource, size_t size);
+
 WEIR_END_DECLS
 
-/* weir_ref, weir_unref, weir_own and weir_capture take a task or a flow. */
+/* weir_ref, weir_unref, weir_own and weir_capture take any description. */
 #ifdef __cplusplus
-#define WEIR_OVERLOAD(verb)                                                                        \
-    template <typename... A>                                                                       \
-    auto weir_##verb(weir_task *task, A... args)->decltype(weir_task_##verb(task, args...)) {      \
-        return weir_task_##verb(task, args...);                                                    \
-    }                                                                                              \
-    template <typename... A>                                                                       \
-    auto weir_##verb(weir_flow *flow, A... args)->decltype(weir_flow_##verb(flow, args...)) {      \
-        return weir_flow_##verb(flow, args...);                                                    \
+#define WEIR_OVERLOAD_FOR(T, verb)                                                                 \
+    template <typename... A> auto weir_##verb(T *d, A... args)->decltype(T##_##verb(d, args...)) { \
+        return T##_##verb(d, args...);                                                             \
     }
+#define WEIR_OVERLOAD(verb)                                                                        \
+    WEIR_OVERLOAD_FOR(weir_task, verb)                                                             \
+    WEIR_OVERLOAD_FOR(weir_flow, verb) WEIR_OVERLOAD_FOR(weir_resource, verb)
 WEIR_OVERLOAD(ref)
 WEIR_OVERLOAD(unref)
 WEIR_OVERLOAD(own)
 WEIR_OVERLOAD(capture)
 #else
 #define WEIR_OVERLOAD(d, verb)                                                                     \
-    _Generic((d), weir_task * : weir_task_##verb, weir_flow * : weir_flow_##verb)
+    _Generic((d), weir_task *                                                                      \
+             : weir_task_##verb, weir_flow *                                                       \
+             : weir_flow_##verb, weir_resource *                                                   \
+             : weir_resource_##verb)
 #define weir_ref(d) WEIR_OVERLOAD(d, ref)(d)
 #define weir_unref(d) WEIR_OVERLOAD(d, unref)(d)
 #define weir_own(d, data, destroy) WEIR_OVERLOAD(d, own)(d, data, destroy)

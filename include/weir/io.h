@@ -1,5 +1,5 @@
 /** @file
- * Reading files and descriptors, and splitting what they give.
+ * Reading and writing files and descriptors, and splitting text.
  */
 #ifndef WEIR_IO_H
 #define WEIR_IO_H
@@ -18,8 +18,41 @@ WEIR_BEGIN_DECLS
  */
 WEIR_NEW weir_flow *weir_read_file(const char *path);
 
-/** weir_read_file() from the position of @p fd, which is left open, with its flags unchanged. */
+/** weir_read_file() from the position of @p fd, which must stay open meanwhile. Its flags are unchanged. */
 WEIR_NEW weir_flow *weir_read_fd(int fd);
+
+/**
+ * Write a flow of weir_bytes to @p fd, which is left open, with its flags unchanged. Gives no value.
+ *
+ * It takes items only as fast as the kernel takes bytes, and holds about 256 KiB. Small items are
+ * gathered into one write, but none waits for the next. It never blocks the loop: a file on disk is
+ * written on weir_blk(), and all else is polled. A reader that has gone gives `-EPIPE`, never SIGPIPE.
+ *
+ * What came before a failure of @p in is written first. A cancel reaches @p in, and also ends a wait
+ * for a reader, with WEIR_ECANCELED.
+ */
+WEIR_NEW weir_task *weir_write_fd(weir_flow *in, int fd);
+
+/** How weir_write_file() opens its file, which it creates if need be. */
+enum weir_write_flag {
+    WEIR_APPEND = 1, /**< Add to the file. Without this, it is emptied first. */
+    WEIR_SYNC = 2,   /**< Succeed only when the bytes are on the disk. */
+};
+
+/** weir_write_fd() to the file at @p path, which each run opens and closes, and a failure names. */
+WEIR_NEW weir_task *weir_write_file(weir_flow *in, const char *path, unsigned flags);
+
+/** What weir_fd_ready() waits for. */
+enum weir_fd_event {
+    WEIR_READABLE = 1,
+    WEIR_WRITABLE = 2,
+};
+
+/**
+ * For libraries that do their own non-blocking I/O: wait until @p fd is ready for one of @p events, or
+ * has an error. Gives no value. @p fd must stay open until the task has ended.
+ */
+WEIR_NEW weir_task *weir_fd_ready(int fd, unsigned events);
 
 /** The longest line or word, in bytes, unless another limit is given. */
 #define WEIR_MAX_LINE ((size_t)64 << 20)

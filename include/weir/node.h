@@ -51,6 +51,9 @@ typedef struct weir_kind {
     /** Tasks: take back the value of @p waiter, which its receiver cannot use. 0 or a failure. */
     int (*give_back)(const weir_waiter *waiter);
 
+    /** Private: succeed at once into @p out if that is possible, with no node and no callback. */
+    bool (*try_now)(const weir_desc *desc, void *out);
+
     /** Flows: weir_deliver() up to `node->demand` items. @return What `state` now would. */
     weir_state (*pull)(weir_node *node);
     /** Flows: is there more, or is it spent? No side effects. NULL: as the only input is. */

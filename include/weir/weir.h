@@ -7,20 +7,26 @@
 
 #include <weir/ap.h>
 #include <weir/base.h>
+#include <weir/bridge.h>
 #include <weir/bytes.h>
 #include <weir/channel.h>
 #include <weir/combine.h>
 #include <weir/consume.h>
 #include <weir/describe.h>
+#include <weir/embed.h>
 #include <weir/error.h>
 #include <weir/executor.h>
 #include <weir/fiber.h>
 #include <weir/io.h>
 #include <weir/kernel.h>
 #include <weir/loop.h>
+#include <weir/net.h>
 #include <weir/parallel.h>
+#include <weir/pool.h>
 #include <weir/port.h>
 #include <weir/push.h>
+#include <weir/resource.h>
+#include <weir/rs.h>
 #include <weir/share.h>
 #include <weir/signal.h>
 #include <weir/source.h>

@@ -187,6 +187,11 @@ int weir_await_sized(weir_proc *p, weir_task *task, void *out, size_t out_size) 
     int result = receiver_open(&receiver, task, out, out_size, "weir_await");
     if (unlikely(result < 0))
         return result;
+    if (task->desc.kind->try_now && task->desc.kind->try_now(&task->desc, receiver.out)) {
+        desc_unref(task);
+        proc_pace(p);
+        return receiver_close(&receiver, NULL);
+    }
     p->child.link.owned = &task->desc;
     return receiver_close(&receiver, task->desc.traits & NEEDS_NO_NODE
                                          ? await_in_place(p, &task->desc, receiver.out)

@@ -1,4 +1,4 @@
-/* Fibers, ports, timers and executors. */
+/* Fibers, ports, timers, executors and the pool. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -181,7 +181,71 @@ static uint64_t blk(void) {
     return value_of(weir_sp(U64, block_all, NULL));
 }
 
+enum {
+    POOL_SIZE = 8,
+    CROWD = 64
+};
+
+struct users {
+    weir_pool *pool;
+    uint64_t uses_each, total;
+    bool yields;
+};
+
+static int add_uses(void *ctx, void *out) {
+    (void)out;
+    uint64_t **uses = ctx;
+    __atomic_fetch_add(uses[0], *uses[1], __ATOMIC_RELAXED);
+    return 0;
+}
+
+static weir_task *count_uses(void *total, const void *instance) {
+    const uint64_t *uses[] = {total, instance};
+    return weir_capture(weir_call(&weir_void_type, add_uses, (void *)uses), sizeof uses);
+}
+
+static int use_pool(weir_proc *p, void *ctx, void *out) {
+    const struct users *users = ctx;
+    weir_lease *lease;
+    (void)out;
+    for (uint64_t i = 0; i < users->uses_each; i++) {
+        must(weir_await(p, weir_pool_lease(users->pool), &lease));
+        ++*(uint64_t *)weir_lease_value(lease);
+        if (users->yields)
+            weir_yield(p);
+        weir_lease_drop(lease);
+    }
+    return 0;
+}
+
+static uint64_t share_pool(size_t count, uint64_t uses_each) {
+    struct users users = {.uses_each = uses_each, .yields = count > 1};
+    weir_resource *counter =
+        weir_resource_new(weir_value(U64, &(uint64_t){0}), count_uses, &users.total);
+    weir_task *tasks[CROWD];
+    users.pool = weir_pool_new(counter, &(weir_pool_options){.size = POOL_SIZE}, NULL);
+    for (size_t i = 0; i < count; i++) {
+        tasks[i] = weir_sp(&weir_void_type, use_pool, &users);
+        if (i % 2)
+            tasks[i] = weir_on(weir_worker(0), tasks[i]);
+    }
+    must(weir_run(weir_join(tasks, count, &weir_void_type, NULL, NULL), NULL));
+    must(weir_run(weir_pool_close(users.pool), NULL));
+    weir_pool_unref(users.pool);
+    return users.total;
+}
+
+static uint64_t pool(void) {
+    return share_pool(1, (uint64_t)2 * MILLION);
+}
+
+static uint64_t pool64(void) {
+    return share_pool(CROWD, 10000);
+}
+
 const struct workload task_workloads[] = {
+    {"pool", "weir", 2e6, pool},
+    {"pool64", "weir", 64e4, pool64},
     {"pingpong", "weir", 2e6, pingpong},
     {"pingpong2", "weir", 2e5, pingpong2},
     {"spawn", "weir", 1e6, spawn},

@@ -1,0 +1,185 @@
+/* Listening, accepting and serving. */
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <weir/combine.h>
+#include <weir/consume.h>
+#include <weir/source.h>
+
+#include "flows/combine/flatten.h"
+#include "flows/io/endpoint.h"
+#include "flows/io/socket.h"
+
+enum {
+    RETRY_AFTER = 50000000,
+    ACCEPTS_PER_PULL = 64,
+    DEFAULT_MAX_CLIENTS = 10000
+};
+
+weir_socket *weir_listen(const weir_address *address) {
+    if (!address || !address->size || address->size > sizeof address->storage) {
+        weir_fail(WEIR_EINVAL, "weir_listen: needs an address");
+        return NULL;
+    }
+    const struct sockaddr *name = (const struct sockaddr *)address->storage;
+    int fd = socket(name->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(fd, name, (socklen_t)address->size) < 0 || listen(fd, INT32_MAX) < 0) {
+        int code = -errno;
+        if (fd >= 0)
+            close(fd);
+        weir_fail(code, "listen at %s: %s", weir_address_format(address).text, weir_strerror(code));
+        return NULL;
+    }
+    weir_socket *listener = weir_socket_adopt(fd);
+    if (listener)
+        listener->unlinks = name->sa_family == AF_UNIX;
+    return listener;
+}
+
+struct acceptor {
+    weir_node node;
+    struct watch watch;
+    weir_timer timer;
+};
+
+static int listener_fd(const weir_node *node) {
+    return DESC_OF(node, struct endpoint_desc)->fd;
+}
+
+static weir_state accept_state(const weir_node *node) {
+    const struct acceptor *acceptor = (const struct acceptor *)node;
+    return watch_is_waiting(&acceptor->watch) || acceptor->timer.node ? WEIR_WAIT : WEIR_MORE;
+}
+
+/* The poller needs descriptors of its own, so it is opened before clients can have taken them all. */
+static void accept_start(weir_node *node) {
+    int fd = listener_fd(node), code = weir__poller_open(node->loop);
+    if (code >= 0 && fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) < 0) /* if adopted */
+        code = -errno;
+    if (code < 0)
+        weir_try(node, weir__endpoint_fail(node, "accept at", code));
+}
+
+/* accept(2) passes on errors that belong to the new connection, and not to the listener. */
+static bool is_clients_error(int code) {
+    static const int codes[] = {EINTR,       ECONNABORTED, EPROTO, EPERM,        ENETDOWN,
+                                ENOPROTOOPT, EHOSTDOWN,    ENONET, EHOSTUNREACH, ENETUNREACH};
+    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++)
+        if (code == -codes[i])
+            return true;
+    return false;
+}
+
+static int recover_from(struct acceptor *acceptor, int code) {
+    weir_node *node = &acceptor->node;
+    if (code == -EAGAIN)
+        return weir__watch(&acceptor->watch, node, listener_fd(node), WATCH_READ);
+    if (code != -EMFILE && code != -ENFILE && code != -ENOBUFS && code != -ENOMEM)
+        return is_clients_error(code) ? 0 : code;
+    weir_timer_start(&acceptor->timer, node, weir_deadline(node, RETRY_AFTER));
+    return 0;
+}
+
+static void accept_one(weir_node *node) {
+    weir_address peer = {0};
+    socklen_t size = sizeof peer.storage;
+    int fd = accept4(listener_fd(node), (struct sockaddr *)peer.storage, &size,
+                     SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int code = fd < 0 ? -errno : WEIR_ENOMEM;
+    peer.size = size;
+    weir_socket *client = fd < 0 ? NULL : weir__socket_new(fd, &peer);
+    if (client)
+        weir_deliver(node, (const void *)&client, 1);
+    else if ((code = recover_from((struct acceptor *)node, code)) < 0)
+        weir_try(node, weir__endpoint_fail(node, "accept at", code));
+    weir_socket_unref(client);
+}
+
+static weir_state accept_pull(weir_node *node) {
+    for (int i = 0;
+         i < ACCEPTS_PER_PULL && node->demand && !node->failure && accept_state(node) == WEIR_MORE;
+         i++)
+        accept_one(node);
+    return accept_state(node);
+}
+
+static void accept_close(weir_node *node) {
+    weir__watch_close(&((struct acceptor *)node)->watch);
+    weir_timer_stop(&((struct acceptor *)node)->timer);
+}
+
+static const weir_kind accept_kind = {.size = sizeof(struct acceptor),
+                                      .start = accept_start,
+                                      .cancel = weir_fail_cancelled,
+                                      .release = weir__endpoint_release,
+                                      .pull = accept_pull,
+                                      .state = accept_state,
+                                      .close = accept_close};
+
+weir_flow *weir_accept(weir_socket *listener) {
+    struct endpoint_desc draft = {.desc = {DRAFT(accept_kind, "weir_accept", &weir_socket_type)}};
+    weir__endpoint_of_socket(&draft, listener);
+    return weir_flow_new(&draft.desc, sizeof draft);
+}
+
+struct serve_flow {
+    struct flatten_flow flatten;
+    weir_serve_options options;
+    weir_client_fn *serve;
+};
+
+struct served {
+    const struct serve_flow *flow;
+    weir_socket *client;
+};
+
+static void report(const struct served *served, const weir_error *error) {
+    if (!error || weir__is_cancel(error))
+        return;
+    if (served->flow->options.on_error)
+        served->flow->options.on_error(served->flow->flatten.desc.ctx, served->client, error);
+    else
+        weir__error_discard(weir_error_ref(error));
+}
+
+static int absorb_failure(void *served, const void *outcome, void *out) {
+    (void)out;
+    report(served, ((const weir_result *)outcome)->error);
+    return 0;
+}
+
+static weir_flow *serve_client(const struct flatten_flow *flow, const void *item) {
+    struct served served = {(const struct serve_flow *)flow, *(weir_socket *const *)item};
+    weir_task *outcome = weir_attempt(served.flow->serve(flow->desc.ctx, served.client));
+    weir_flow *absorbed = weir_from_task(weir_capture(
+        weir_task_map(outcome, &weir_void_type, absorb_failure, &served), sizeof served));
+    if (!absorbed->desc.fault)
+        return absorbed;
+    report(&served, absorbed->desc.fault);
+    desc_unref(absorbed);
+    return weir_none(&weir_void_type);
+}
+
+static int ignore(void *ctx, const void *item) {
+    (void)ctx;
+    (void)item;
+    return 0;
+}
+
+weir_task *weir_serve(weir_flow *clients, const weir_serve_options *options, weir_client_fn *serve,
+                      void *ctx) {
+    weir_serve_options with = options ? *options : (weir_serve_options){0};
+    struct serve_flow draft = {
+        {{DRAFT(weir__flatten_kind, "weir_serve", &weir_void_type), OVER(clients), .ctx = ctx},
+         serve_client,
+         with.max_clients ? with.max_clients : DEFAULT_MAX_CLIENTS,
+         .order = AS_READY},
+        with,
+        serve};
+    weir_need(&draft.flatten.desc, serve, "a function");
+    weir_need_inputs_of(&draft.flatten.desc, &weir_socket_type);
+    weir_flow *served = weir_flow_new(&draft.flatten.desc, sizeof draft);
+    return weir__as_one_operator(weir_for_each(served, ignore, ctx));
+}

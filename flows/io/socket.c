@@ -1,0 +1,94 @@
+/* A socket is only a counted descriptor: whatever waits for it brings a watch on its own loop. */
+#include "flows/io/socket.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "lib/alloc.h"
+#include "lib/type.h"
+
+weir_socket *weir__socket_new(int fd, const weir_address *name) {
+    weir_socket *socket = weir__new(sizeof *socket);
+    if (!socket) {
+        close(fd);
+        return NULL;
+    }
+    *socket = (weir_socket){.refs = 1, .fd = fd, .name = weir_address_format(name)};
+    /* Writes are gathered already, so Nagle's rule would only delay them. */
+    if (((const struct sockaddr *)name->storage)->sa_family != AF_UNIX)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return socket;
+}
+
+weir_socket *weir_socket_adopt(int fd) {
+    weir_address name = {0};
+    socklen_t size = sizeof(int);
+    int type = 0;
+    if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) < 0 || type != SOCK_STREAM) {
+        if (fd >= 0)
+            close(fd);
+        weir_fail(WEIR_EINVAL, "weir_socket_adopt: descriptor %d is not a stream socket", fd);
+        return NULL;
+    }
+    size = sizeof name.storage;
+    if (getpeername(fd, (struct sockaddr *)name.storage, &size) == 0 ||
+        getsockname(fd, (struct sockaddr *)name.storage, &size) == 0)
+        name.size = size;
+    return weir__socket_new(fd, &name);
+}
+
+weir_socket *weir_socket_ref(weir_socket *socket) {
+    if (socket)
+        count_up(&socket->refs);
+    return socket;
+}
+
+void weir_socket_unref(weir_socket *socket) {
+    if (!socket || !count_down(&socket->refs))
+        return;
+    if (socket->unlinks)
+        unlink(socket->name.text + strlen("unix:"));
+    close(socket->fd);
+    weir__free(socket, sizeof *socket);
+}
+
+DEFINE_POINTER_TYPE(weir_socket, weir_socket_ref, weir_socket_unref);
+
+int weir_socket_fd(const weir_socket *socket) {
+    return socket ? socket->fd : -1;
+}
+
+weir_address weir_socket_address(const weir_socket *socket) {
+    weir_address address = {0};
+    socklen_t size = sizeof address.storage;
+    if (getsockname(weir_socket_fd(socket), (struct sockaddr *)address.storage, &size) == 0)
+        address.size = size;
+    return address;
+}
+
+const char *weir_socket_name(const weir_socket *socket) {
+    return socket ? socket->name.text : "";
+}
+
+int weir_socket_shutdown(weir_socket *socket) {
+    if (!socket)
+        return weir_fail(WEIR_EINVAL, "weir_socket_shutdown: needs a socket");
+    int code = shutdown(socket->fd, SHUT_WR) < 0 ? -errno : 0;
+    return code ? weir_fail(code, "shut down %s: %s", socket->name.text, weir_strerror(code)) : 0;
+}
+
+int weir__socket_claim(const weir_socket *socket, uint32_t *side) {
+    const char *verb = side == &socket->reading ? "read" : "write";
+    uint32_t state = SIDE_FREE;
+    if (__atomic_compare_exchange_n(side, &state, SIDE_IN_USE, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_ACQUIRE))
+        return 0;
+    if (state == SIDE_IN_USE)
+        return weir_fail(WEIR_EINVAL, "%s %s: another %s is running", verb, socket->name.text,
+                         verb);
+    return weir_fail(WEIR_ECLOSED,
+                     "%s %s: no longer usable, since an earlier %s may have lost bytes", verb,
+                     socket->name.text, verb);
+}

@@ -1,0 +1,27 @@
+#ifndef WEIR_FLOWS_IO_SOCKET_H
+#define WEIR_FLOWS_IO_SOCKET_H
+
+#include <weir/net.h>
+
+/* One direction of a connection. */
+enum side_state {
+    SIDE_FREE,
+    SIDE_IN_USE,
+    SIDE_SPOILED
+};
+
+struct weir_socket {
+    uint32_t refs;
+    int fd;
+    uint32_t reading, writing; /* of side_state */
+    weir_address_text name;
+    bool unlinks; /* it listens at the Unix path in `name` */
+};
+
+/* Takes over `fd`, even on failure. NULL, with the current error set, on that. */
+weir_socket *weir__socket_new(int fd, const weir_address *name);
+
+/* Make `side` of `socket` the caller's, to be set free or spoiled again. 0 or a failure. */
+int weir__socket_claim(const weir_socket *socket, uint32_t *side);
+
+#endif

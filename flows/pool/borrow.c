@@ -1,0 +1,183 @@
+/* The borrower's side of a pool: getting a lease. */
+#include "flows/pool/pool.h"
+
+static struct core *core_of(const weir_desc *desc) {
+    return ((const weir_pool *)desc)->core;
+}
+
+/* Under the lock. NULL if none is idle. */
+static weir_lease *take_idle(struct core *core) {
+    weir_lease *instance = (weir_lease *)list_pop(&core->idle);
+    if (instance) {
+        core->stats.idle--;
+        core->stats.leased++;
+    }
+    return instance;
+}
+
+static void lend(weir_lease *instance, uint64_t request, void *out) {
+    instance->refs = 1;
+    instance->request = request;
+    *(weir_lease **)out = instance;
+}
+
+static bool lease_now(const weir_desc *desc, void *out) {
+    struct core *core = core_of(desc);
+    if (core->options.report || has_time_limits(core))
+        return false;
+    take_lock(&core->lock);
+    weir_lease *instance = take_idle(core);
+    uint64_t request = core->stats.requests += instance != NULL;
+    drop_lock(&core->lock);
+    if (instance)
+        lend(instance, request, out);
+    return instance;
+}
+
+static void complete(struct borrower *self) {
+    const struct core *core = core_of(self->node.desc);
+    lend(self->instance, self->request, weir_out(&self->node));
+    if (core->options.report)
+        report(core, (weir_pool_event){WEIR_POOL_COMPLETION, .request = self->request,
+                                       .instance = self->instance->id,
+                                       .waited = loop_now(self->node.loop) - self->began});
+    weir_end(&self->node, NULL);
+}
+
+static void refuse(struct borrower *self) {
+    weir_end(&self->node, weir__error(WEIR_ECLOSED, "pool closed"));
+}
+
+static void fail_to_make(struct borrower *self, weir_error *error) {
+    struct core *core = core_of(self->node.desc);
+    weir__free(self->instance, sizeof *self->instance);
+    report(core, (weir_pool_event){WEIR_POOL_ALLOCATION_FAILURE, .request = self->request,
+                                   .error = error});
+    weir__pool_free_slot(core);
+    weir_end(&self->node, error);
+}
+
+static void on_made(weir_waiter *making) {
+    struct borrower *self = (struct borrower *)making->link.owner;
+    struct core *core = core_of(self->node.desc);
+    weir_lease *instance = self->instance;
+    if (making->error) {
+        fail_to_make(self, making->error);
+        return;
+    }
+    instance->core = core;
+    instance->born = has_time_limits(core) ? pool_now(core) : 0;
+    take_lock(&core->lock);
+    bool closed = core->closed;
+    instance->id = ++core->stats.made;
+    core->stats.leased += !closed;
+    drop_lock(&core->lock);
+    report(core, (weir_pool_event){WEIR_POOL_ALLOCATION, .request = self->request,
+                                   .instance = instance->id});
+    if (!closed) {
+        complete(self);
+        return;
+    }
+    weir__pool_finalize(instance);
+    refuse(self);
+}
+
+static void make(struct borrower *self) {
+    const weir_task *acquire = (const weir_task *)core_of(self->node.desc)->resource;
+    self->making.on_end = on_made;
+    if (!(self->instance = weir__new(sizeof *self->instance)))
+        fail_to_make(self, weir_catch(WEIR_ENOMEM));
+    else if (weir_begin(&self->node, &self->making, acquire, (void *)&self->instance->holding))
+        on_made(&self->making);
+}
+
+static void borrow_step(weir_node *node) {
+    struct borrower *self = (struct borrower *)node;
+    if (self->granted == AN_INSTANCE) {
+        complete(self);
+    } else if (self->granted == A_REFUSAL) {
+        refuse(self);
+    } else if (self->granted == A_SLOT && !node->cancelled) {
+        make(self);
+    } else {
+        if (self->granted == A_SLOT)
+            weir__pool_free_slot(core_of(node->desc));
+        weir_end(node, CANCELLED);
+    }
+}
+
+/* Whether it has been granted something; if not, it is waiting. */
+static bool ask(struct borrower *self, struct core *core) {
+    take_lock(&core->lock);
+    if (core->closed) {
+        self->granted = A_REFUSAL;
+    } else if ((self->instance = take_idle(core))) {
+        self->granted = AN_INSTANCE;
+    } else if (core->used < core->options.size) {
+        self->granted = A_SLOT;
+        core->used++;
+        count_up(&core->refs);
+    } else {
+        weir_wakeup_expect(&self->served, &self->node);
+        list_insert(&core->waiters, &self->place);
+        core->stats.waiting++;
+    }
+    bool granted = self->granted;
+    drop_lock(&core->lock);
+    return granted;
+}
+
+/* The reaper may be late, and an instance is never lent after its time. */
+static bool got_expired_instance(struct borrower *self, struct core *core) {
+    if (self->granted != AN_INSTANCE || !has_time_limits(core) ||
+        self->instance->expires > pool_now(core))
+        return false;
+    take_lock(&core->lock);
+    core->stats.leased--;
+    drop_lock(&core->lock);
+    weir__pool_finalize(self->instance);
+    self->granted = NOTHING;
+    return true;
+}
+
+static void borrow_start(weir_node *node) {
+    struct borrower *self = (struct borrower *)node;
+    struct core *core = core_of(node->desc);
+    take_lock(&core->lock);
+    self->request = ++core->stats.requests;
+    drop_lock(&core->lock);
+    if (core->options.report) {
+        self->began = loop_now(node->loop);
+        report(core, (weir_pool_event){WEIR_POOL_REQUEST, .request = self->request});
+    }
+    do {
+        if (!ask(self, core))
+            return;
+    } while (got_expired_instance(self, core));
+    borrow_step(node);
+}
+
+static void borrow_cancel(weir_node *node) {
+    struct borrower *self = (struct borrower *)node;
+    struct core *core = core_of(node->desc);
+    take_lock(&core->lock);
+    bool was_waiting = list_leave(&self->place);
+    core->stats.waiting -= was_waiting;
+    drop_lock(&core->lock);
+    if (was_waiting) {
+        weir_wakeup_withdraw(&self->served);
+        schedule(node);
+    }
+}
+
+static void pool_release(weir_desc *desc) {
+    weir__pool_begin_closing(core_of(desc));
+    weir__core_unref(core_of(desc));
+}
+
+const weir_kind weir__lease_kind = {.size = sizeof(struct borrower),
+                                    .start = borrow_start,
+                                    .step = borrow_step,
+                                    .cancel = borrow_cancel,
+                                    .release = pool_release,
+                                    .try_now = lease_now};

@@ -1,0 +1,108 @@
+/* weir_pool_via and weir_pool_map: a task that holds a lease while the one that it makes runs. */
+#include <weir/source.h>
+
+#include "flows/combine/flatten.h"
+#include "flows/pool/pool.h"
+#include "lib/executor/executor.h"
+
+struct leased;
+
+struct leased_task {
+    weir_desc desc;
+    weir_task *(*make)(const struct leased_task *task, struct leased *run);
+    weir_executor *executor;
+    weir_pool_via_fn *body;
+    weir_pool_map_fn *make_for_item;
+    const void *item;
+};
+
+struct leased {
+    weir_node node;
+    weir_waiter child;
+    weir_lease *lease;
+    bool is_using;
+};
+
+static void leased_step(weir_node *node) {
+    struct leased *self = (struct leased *)node;
+    const struct leased_task *task = DESC_OF(node, struct leased_task);
+    if (!self->is_using && !self->child.error) {
+        self->is_using = true;
+        if (!weir_begin_made(node, &self->child, task->make(task, self), task->desc.type,
+                             weir_out(node)))
+            return;
+    }
+    weir_lease_drop(self->lease);
+    weir_end(node, self->child.error);
+}
+
+static void leased_start(weir_node *node) {
+    struct leased *self = (struct leased *)node;
+    if (weir_begin(node, &self->child, weir_task_input(node->desc, 0), (void *)&self->lease))
+        leased_step(node);
+}
+
+static void leased_release(weir_desc *desc) {
+    weir__executor_unref(((struct leased_task *)desc)->executor);
+}
+
+static const weir_kind leased_kind = {.size = sizeof(struct leased),
+                                      .start = leased_start,
+                                      .step = leased_step,
+                                      .release = leased_release};
+
+static int run_body(weir_job *job, void *ctx, void *out) {
+    const struct leased *self = ctx;
+    return DESC_OF(&self->node, struct leased_task)
+        ->body(job, self->node.desc->ctx, self->lease, out);
+}
+
+static weir_task *make_job(const struct leased_task *task, struct leased *run) {
+    return weir_via(task->executor, task->desc.type, run_body, run);
+}
+
+weir_task *weir_pool_via(weir_pool *pool, weir_executor *executor, const weir_type *type,
+                         weir_pool_via_fn *body, void *ctx) {
+    weir_task *lease = weir__lease_for(pool, "weir_pool_via");
+    struct leased_task draft = {
+        {DRAFT(leased_kind, "weir_pool_via", type), OVER(lease), .ctx = ctx},
+        make_job,
+        executor,
+        .body = body};
+    weir__executor_ref(executor);
+    weir_need(&draft.desc, executor && body, "an executor and a body");
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
+struct pool_map_flow {
+    struct flatten_flow flatten;
+    weir_pool_map_fn *make;
+};
+
+static weir_task *make_for_item(const struct leased_task *task, struct leased *run) {
+    return task->make_for_item(task->desc.ctx, run->lease, task->item);
+}
+
+static weir_flow *lease_for_item(const struct flatten_flow *flow, const void *item) {
+    weir_task *lease = desc_ref(desc_input(&flow->desc, 1));
+    struct leased_task draft = {
+        {DRAFT(leased_kind, flow->desc.name, flow->desc.type), OVER(lease), .ctx = flow->desc.ctx},
+        make_for_item,
+        .make_for_item = ((const struct pool_map_flow *)flow)->make,
+        .item = item};
+    return weir_from_task(weir_task_new(&draft.desc, sizeof draft));
+}
+
+weir_flow *weir_pool_map(weir_flow *in, weir_pool *pool, const weir_type *type,
+                         weir_pool_map_fn *make, void *ctx) {
+    const void *inputs[] = {in, weir__lease_for(pool, "weir_pool_map")};
+    struct pool_map_flow draft = {{{DRAFT(weir__flatten_kind, "weir_pool_map", type),
+                                    .inputs = (const void *)inputs, .input_count = 2, .ctx = ctx},
+                                   lease_for_item,
+                                   pool ? pool->core->options.size : 1,
+                                   AS_OPENED,
+                                   .waits_to_fail = true},
+                                  make};
+    weir_need(&draft.flatten.desc, make, "a function");
+    return weir_flow_new(&draft.flatten.desc, sizeof draft);
+}

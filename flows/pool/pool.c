@@ -1,0 +1,148 @@
+/* Making and closing a pool, and its leases as values and as a resource. */
+#include "flows/pool/pool.h"
+
+#include <weir/fiber.h>
+#include <weir/task.h>
+
+weir_pool *weir_pool_new(weir_resource *resource, const weir_pool_options *options, void *ctx) {
+    static uint64_t pools;
+    weir_error *error = NULL;
+    if (resource && resource->desc.fault)
+        error = weir_error_ref(resource->desc.fault);
+    else if (!resource || !options || options->size == 0)
+        error =
+            weir__error(WEIR_EINVAL, "weir_pool_new: needs a resource, and a size of at least 1");
+    struct core *core = error ? NULL : weir__alloc_lines(sizeof *core);
+    weir_dfv *drained = core ? weir_dfv_new(&weir_void_type) : NULL;
+    if (!drained) {
+        weir__free(core, sizeof *core);
+        desc_unref(resource);
+        weir_throw(error ? error : weir__bare(WEIR_ENOMEM));
+        return NULL;
+    }
+    *core = (struct core){.home = options->home ? options->home : weir_worker(0),
+                          .refs = 1,
+                          .id = __atomic_add_fetch(&pools, 1, __ATOMIC_RELAXED),
+                          .resource = resource,
+                          .options = *options,
+                          .ctx = ctx,
+                          .drained = drained};
+    list_init(&core->idle);
+    list_init(&core->waiters);
+    weir_pool draft = {{DRAFT(weir__lease_kind, "weir_pool_lease", &weir_lease_type)}, core};
+    return (weir_pool *)weir__desc_or_null(weir__desc_new(&draft.lease, sizeof draft));
+}
+
+DEFINE_COUNTING(weir_pool)
+DEFINE_POINTER_TYPE(weir_pool, weir_pool_ref, weir_pool_unref);
+
+static weir_lease *lease_ref(weir_lease *lease) {
+    if (lease)
+        count_up(&lease->refs);
+    return lease;
+}
+
+DEFINE_POINTER_TYPE(weir_lease, lease_ref, weir_lease_drop);
+
+weir_task *weir__lease_for(weir_pool *pool, const char *name) {
+    if (likely(pool))
+        return desc_ref(pool);
+    return (weir_task *)weir__desc_faulty(&weir_lease_type,
+                                          weir__error(WEIR_EINVAL, "%s: needs a pool", name));
+}
+
+weir_task *weir_pool_lease(weir_pool *pool) {
+    return weir__lease_for(pool, "weir_pool_lease");
+}
+
+void *weir_lease_value(const weir_lease *lease) {
+    return lease ? lease->holding->value : NULL;
+}
+
+void weir_lease_discard(weir_lease *lease) {
+    if (lease)
+        store_relaxed(&lease->broken, true);
+}
+
+weir_pool_stats weir_pool_statistics(weir_pool *pool) {
+    if (!pool)
+        return (weir_pool_stats){0};
+    take_lock(&pool->core->lock);
+    weir_pool_stats stats = pool->core->stats;
+    stats.busy = pool->core->used - stats.idle - stats.leased;
+    drop_lock(&pool->core->lock);
+    return stats;
+}
+
+static void unref_pool(void *pool) {
+    desc_unref(pool);
+}
+
+static int close_and_wait(weir_proc *p, void *ctx, void *out) {
+    weir_pool *pool = ctx;
+    struct core *core = pool->core;
+    weir_duration limit = core->options.close_limit ? core->options.close_limit : WEIR_FOREVER;
+    (void)out;
+    weir__pool_begin_closing(core);
+    int result = weir_await(p, weir_timeout(weir_dfv_deref(core->drained), limit), NULL);
+    if (result == 0)
+        return 0;
+    store_release(&core->home, weir_worker(0)); /* whoever ran the old one may now stop */
+    weir_pool_stats stats = weir_pool_statistics(pool);
+    if (result != WEIR_ETIMEDOUT)
+        return result;
+    return weir_fail(result,
+                     "weir_pool_close: timed out with %zu leases outstanding, and %zu instances "
+                     "being made, checked or finalized",
+                     stats.leased, stats.busy);
+}
+
+weir_task *weir_pool_close(weir_pool *pool) {
+    if (!pool)
+        return (weir_task *)weir__desc_faulty(
+            NULL, weir__error(WEIR_EINVAL, "weir_pool_close: needs a pool"));
+    return weir_own(weir_sp(&weir_void_type, close_and_wait, pool), desc_ref(pool), unref_pool);
+}
+
+struct pooled_task {
+    weir_desc desc;
+    weir_pool_options options;
+};
+
+static void pooled_start(weir_node *node) {
+    weir_pool_options options = DESC_OF(node, struct pooled_task)->options;
+    if (!options.home)
+        options.home = node->loop;
+    weir_pool *pool = weir_pool_new(desc_ref(desc_input(node->desc, 0)), &options, node->desc->ctx);
+    *(weir_pool **)weir_out(node) = pool;
+    weir_end(node, pool ? NULL : weir__error_take(&weir__this.error));
+}
+
+static const weir_kind pooled_kind = {.size = sizeof(weir_node), .start = pooled_start};
+
+static weir_task *close_pooled(void *ctx, const void *pool) {
+    (void)ctx;
+    return weir_pool_close(*(weir_pool *const *)pool);
+}
+
+weir_resource *weir_pooled(weir_resource *resource, const weir_pool_options *options, void *ctx) {
+    struct pooled_task draft = {
+        {DRAFT(pooled_kind, "weir_pooled", &weir_pool_type), OVER(resource), .ctx = ctx},
+        options ? *options : (weir_pool_options){0}};
+    weir_need(&draft.desc, draft.options.size > 0, "a size of at least 1");
+    weir_resource *pooled =
+        weir_resource_new(weir_task_new(&draft.desc, sizeof draft), close_pooled, ctx);
+    return (weir_resource *)weir__as_one_operator((weir_task *)pooled);
+}
+
+static void *value_of_lease(void *lease) {
+    return weir_lease_value(*(weir_lease **)lease);
+}
+
+weir_resource *weir_pool_resource(weir_pool *pool) {
+    weir_task *lease = weir__lease_for(pool, "weir_pool_resource");
+    struct resource_desc draft = weir__resource_draft("weir_pool_resource", &lease);
+    draft.desc.value_type = weir_resource_type(pool ? pool->core->resource : NULL);
+    draft.unwrap = value_of_lease;
+    return (weir_resource *)weir__desc_new(&draft.desc, sizeof draft);
+}

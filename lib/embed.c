@@ -1,0 +1,132 @@
+/* Between steps the loop counts as asleep in its poller, so a waker makes the descriptor readable. */
+#include <limits.h>
+#include <uv.h>
+
+#include <weir/embed.h>
+
+#include "lib/alloc.h"
+#include "lib/loop.h"
+#include "lib/poller.h"
+
+enum {
+    MILLISECOND = 1000000
+};
+
+static bool has_work(const weir_loop *loop) {
+    return !list_empty(&loop->queue) || inbox_has_mail(&loop->inbox);
+}
+
+/* Polling also tells the kernel of the watches that have begun since the last time. */
+static void hand_back(weir_loop *loop) {
+    weir__poller_wait(loop, 0);
+    store_relaxed(&loop->parker.state, PARKER_ELSEWHERE);
+    full_fence();
+    if (has_work(loop))
+        weir__poller_interrupt(loop);
+}
+
+int weir_loop_fd(weir_loop *loop) {
+    if (!loop || loop->worker || loop->is_virtual)
+        return weir_fail(WEIR_EINVAL, "only a loop from weir_loop_new can be embedded");
+    int fd = weir__poller_open(loop);
+    if (fd < 0)
+        return weir_fail(fd, "open the loop's poller: %s", weir_strerror(fd));
+    if (!load_acquire(&loop->occupied) && load_relaxed(&loop->parker.state) == PARKER_AWAKE)
+        hand_back(loop);
+    return fd;
+}
+
+int weir_loop_timeout(const weir_loop *loop) {
+    if (!loop || has_work(loop))
+        return 0;
+    weir_duration limit = weir__loop_until_timer(loop);
+    return limit == WEIR_FOREVER
+               ? -1
+               : (int)min_time(add_time(limit, MILLISECOND - 1) / MILLISECOND, INT_MAX);
+}
+
+int weir_loop_step(weir_loop *loop) {
+    int result = weir_loop_fd(loop);
+    if (result < 0 || (result = weir__may_block("weir_loop_step")) < 0 ||
+        (result = weir__loop_enter(loop, "weir_loop_step")) < 0)
+        return result;
+    store_relaxed(&loop->parker.state, PARKER_AWAKE);
+    weir__poller_wait(loop, 0);
+    weir_duration began = weir__clock();
+    weir__timers_fire(loop, began);
+    while (has_work(loop) && weir__clock() - began < MILLISECOND)
+        weir__loop_advance(loop);
+    hand_back(loop);
+    bool is_busy = !loop_is_empty(loop);
+    weir__loop_leave(loop);
+    return is_busy;
+}
+
+struct weir_uv {
+    uv_poll_t poll;
+    uv_timer_t timer;
+    weir_loop *loop; /* NULL once detached */
+    int open_handles;
+};
+
+static void on_timeout(uv_timer_t *timer);
+
+static void await_timeout(weir_uv *attached) {
+    int timeout = weir_loop_timeout(attached->loop);
+    uv_update_time(attached->timer.loop);
+    /* With work left the descriptor is readable, and a timer of 0 would keep libuv from polling. */
+    if (timeout < 0)
+        uv_timer_stop(&attached->timer);
+    else
+        uv_timer_start(&attached->timer, on_timeout, timeout ? (uint64_t)timeout : 1, 0);
+}
+
+static void step(weir_uv *attached) {
+    weir_loop_step(attached->loop);
+    if (attached->loop)
+        await_timeout(attached);
+}
+
+static void on_timeout(uv_timer_t *timer) {
+    step(timer->data);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+    (void)status;
+    (void)events;
+    step(poll->data);
+}
+
+weir_uv *weir_uv_attach(struct uv_loop_s *host, weir_loop *loop) {
+    int fd = host ? weir_loop_fd(loop) : weir_fail(WEIR_EINVAL, "weir_uv_attach: needs a host");
+    weir_uv *attached = fd < 0 ? NULL : weir__new(sizeof *attached);
+    if (!attached)
+        return NULL;
+    int code = uv_poll_init(host, &attached->poll, fd);
+    if (code < 0) {
+        weir__free(attached, sizeof *attached);
+        weir_fail(code, "weir_uv_attach: %s", weir_strerror(code));
+        return NULL;
+    }
+    uv_timer_init(host, &attached->timer);
+    attached->poll.data = attached->timer.data = attached;
+    attached->loop = loop;
+    attached->open_handles = 2;
+    uv_poll_start(&attached->poll, UV_READABLE, on_readable);
+    await_timeout(attached);
+    return attached;
+}
+
+static void on_closed(uv_handle_t *handle) {
+    weir_uv *attached = handle->data;
+    if (--attached->open_handles == 0)
+        weir__free(attached, sizeof *attached);
+}
+
+void weir_uv_detach(weir_uv *attached) {
+    if (!attached)
+        return;
+    attached->loop = NULL;
+    uv_close((uv_handle_t *)&attached->poll, on_closed);
+    uv_close((uv_handle_t *)&attached->timer, on_closed);
+}
