@@ -11,9 +11,8 @@
 enum {
     MAX_STRIDE = 32,
     LINGER_PAUSES = 128,
-    POLL_EVERY = 500000,  /* how stale a busy loop's view of its descriptors may get */
-    SHUFFLE_WINDOW = 8,   /* a shuffling loop picks among this many of the first in the queue */
-    DEPTH_ANY_STACK = 32, /* nesting that is allowed without measuring the stack */
+    POLL_EVERY = 500000, /* how stale a busy loop's view of its descriptors may get */
+    SHUFFLE_WINDOW = 8,  /* a shuffling loop picks among this many of the first in the queue */
 };
 
 void weir__loop_init(weir_loop *loop) {
@@ -34,7 +33,6 @@ int weir__loop_enter(weir_loop *loop, const char *what) {
         return weir__may_block(what);
     if (__atomic_exchange_n(&loop->occupied, 1, __ATOMIC_ACQUIRE))
         return weir_fail(WEIR_EINVAL, "%s: another thread is running that loop", what);
-    loop->safe_depth = DEPTH_ANY_STACK;
     weir__this.loop = loop;
     return 0;
 }

@@ -22,14 +22,13 @@ struct weir_loop {
     uint64_t timers_started;
     unsigned countdown, stride; /* turns until the clock is next read, and between reads */
     weir_duration last_tick, last_poll;
-    long jiffy;          /* when loop_jiffy_passed last looked */
-    unsigned pulls;      /* how deeply requests and reads are nested just now */
-    unsigned safe_depth; /* nesting that the running thread's stack is known to hold */
-    size_t watches;      /* descriptors being waited for */
-    size_t jobs;         /* out on executors */
-    size_t remotes;      /* runs on other loops that this one waits for */
-    weir_list started;   /* the roots from weir_start and weir_on that are running */
-    bool draining;       /* roots are cancelled as they begin */
+    long jiffy;        /* when loop_jiffy_passed last looked */
+    unsigned pulls;    /* how deeply requests and reads are nested just now */
+    size_t watches;    /* descriptors being waited for */
+    size_t jobs;       /* out on executors */
+    size_t remotes;    /* runs on other loops that this one waits for */
+    weir_list started; /* the roots from weir_start and weir_on that are running */
+    bool draining;     /* roots are cancelled as they begin */
     struct weir__poller *poller;
     struct weir__replicas *replicas; /* of atoms; see flows/signal/atom.c */
     weir_list marked;                /* signals whose subscribers are still to be marked */

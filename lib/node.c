@@ -10,39 +10,48 @@
 /* Left for the innermost callback. */
 #define STACK_RESERVE ((size_t)64 << 10)
 
-static size_t thread_stack_size(void) {
-    static __thread size_t known;
+static __thread struct {
+    size_t size;
+    uintptr_t floor; /* nothing nests deeper once the stack has grown down to here */
+} own_stack;
+
+static void measure_stack(void) {
     pthread_attr_t attributes;
-    if (!known && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstacksize(&attributes, &known);
-        pthread_attr_destroy(&attributes);
-    }
-    return known ? known : (size_t)1 << 20;
+    void *bottom;
+    own_stack.size = (size_t)1 << 20;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    if (pthread_attr_getstack(&attributes, &bottom, &own_stack.size) == 0)
+        own_stack.floor =
+            (uintptr_t)bottom + min_size(STACK_RESERVE, own_stack.size / 2) + own_stack.size / 8;
+    pthread_attr_destroy(&attributes);
 }
 
-bool weir__depth_is_safe(weir_loop *loop, size_t depth) {
-    if (depth <= loop->safe_depth)
-        return true;
-    size_t stack = thread_stack_size();
-    size_t levels = (stack - min_size(stack, STACK_RESERVE)) / STACK_PER_LEVEL;
-    loop->safe_depth = (unsigned)min_size(max_size(levels, loop->safe_depth), WEIR_MAX_DEPTH);
-    return depth <= loop->safe_depth;
-}
-
-static weir_error *check_depth(const weir_node *owner, const weir_desc *desc) {
-    weir_loop *loop = owner->loop;
-    if (weir__depth_is_safe(loop, (size_t)owner->depth + 1))
+/*
+ * Opening a flow takes less stack than reading it will, so levels are counted against an estimate.
+ * Callbacks that nest, such as a cp's, may take any amount, so the stack itself is looked at too.
+ */
+weir_error *weir__check_depth(const char *name, size_t depth) {
+    if (!own_stack.size)
+        measure_stack();
+    size_t levels = (own_stack.size - min_size(own_stack.size, STACK_RESERVE)) / STACK_PER_LEVEL;
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    bool is_low =
+        here < own_stack.floor && own_stack.floor - here < own_stack.size && !weir__this.fiber;
+    if (depth <= min_size(levels, WEIR_MAX_DEPTH) && !is_low)
         return NULL;
-    return weir__error(
-        WEIR_ELIMIT, "%s: nested more than %u deep, the limit %s", desc->name, loop->safe_depth,
-        loop->safe_depth == WEIR_MAX_DEPTH ? "of WEIR_MAX_DEPTH" : "for this thread's stack");
+    return weir__error(WEIR_ELIMIT, "%s: nested more than %zu deep, the limit %s", name, depth - 1,
+                       depth > WEIR_MAX_DEPTH ? "of WEIR_MAX_DEPTH" : "for this thread's stack");
 }
 
-COLD const weir_desc *weir__node_admit(const weir_node *owner, const weir_desc *desc,
-                                       weir_error **error) {
+const weir_desc *weir__node_admit(const weir_node *owner, const weir_desc *desc,
+                                  weir_error **error) {
     while ((desc->traits & INDIRECT) && !desc->fault)
         desc = desc_input(desc, 0);
-    *error = desc->fault ? weir_error_ref(desc->fault) : check_depth(owner, desc);
+    *error = desc->fault ? weir_error_ref(desc->fault)
+             : owner->depth < DEPTH_ANY_STACK
+                 ? NULL
+                 : weir__check_depth(desc->name, (size_t)owner->depth + 1);
     return *error ? NULL : desc;
 }
 

@@ -10,8 +10,13 @@
 /* The description of `node`, as the operator's own structure. */
 #define DESC_OF(node, T) ((const T *)(node)->desc)
 
-/* Whether this thread's stack holds so many levels. Slow beyond `safe_depth`, which it may raise. */
-bool weir__depth_is_safe(weir_loop *loop, size_t depth);
+/* Nesting that is allowed without a look at the stack. */
+enum {
+    DEPTH_ANY_STACK = 32
+};
+
+/* NULL if this thread's stack can take the operator `name` at `depth`. */
+weir_error *weir__check_depth(const char *name, size_t depth);
 
 /* Resolves an INDIRECT description and checks the depth. NULL, with `*error` set, if it cannot run. */
 const weir_desc *weir__node_admit(const weir_node *owner, const weir_desc *desc,
@@ -22,7 +27,7 @@ static ALWAYS_INLINE weir_node *node_new(weir_node *owner, weir_link *link, cons
                                          weir_error **error) {
     link->owner = owner;
     link->child = NULL;
-    if (unlikely((desc->traits & INDIRECT) || owner->depth >= owner->loop->safe_depth) &&
+    if (unlikely((desc->traits & INDIRECT) || owner->depth >= DEPTH_ANY_STACK) &&
         !(desc = weir__node_admit(owner, desc, error)))
         return NULL;
     const weir_kind *kind = desc->kind;

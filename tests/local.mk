@@ -15,6 +15,10 @@ test_programs =
 include tests/support/local.mk
 include tests/lib/local.mk
 include tests/io/local.mk
+include tests/net/local.mk
+include tests/process/local.mk
+include tests/pool/local.mk
+include tests/bridge/local.mk
 include tests/property/local.mk
 include tests/rs/local.mk
 include tests/flows/local.mk

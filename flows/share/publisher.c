@@ -114,7 +114,8 @@ bool weir__subscriber_cancel(struct subscriber *subscriber) {
 
 void weir__subscriber_close(weir_node *node) {
     struct subscriber *subscriber = (struct subscriber *)node;
-    if (!is_attached(subscriber) || subscriber->took_failure)
+    if (!is_attached(subscriber) ||
+        (subscriber->took_failure && !source_has_ended(subscriber->run)))
         return;
     if (subscriber->run->attached > 1)
         detach(subscriber);

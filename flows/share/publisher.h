@@ -9,8 +9,8 @@
  *     -------------+--------------------------+---------------------------------------------------
  *     cancelled    | detaches, and fails      | stays; the run is forgotten, and then cancelled
  *     abandoned    | detaches                 | stays; the run is forgotten, and then abandoned
- *     took the     | stays until the run      | stays until the run concludes
- *       failure    |   concludes              |
+ *     took the     | stays until the source   | stays until the run concludes
+ *       failure    |   has ended              |
  *
  * If the source has ended there is nothing to stop, so the last one neither forgets nor waits. Orders
  * are carried out in the run's own turn, so that a deep graph unwinds with no recursion.

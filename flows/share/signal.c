@@ -158,14 +158,6 @@ static ALWAYS_INLINE weir_state signal_state(const weir_node *node) {
     return is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
 }
 
-static COLD void refuse_read(weir_node *node) {
-    if (run_of(node)->reading)
-        weir_node_fail(node, weir__error(WEIR_ECYCLE, "weir_signal: its value depends on itself"));
-    else
-        weir_node_fail(node, weir__error(WEIR_ELIMIT, "weir_signal: nested more than %u deep",
-                                         node->loop->safe_depth));
-}
-
 static ALWAYS_INLINE void read_source(struct signal_run *signal) {
     if (unlikely(signal->run.order))
         weir__run_obey(&signal->run);
@@ -184,20 +176,24 @@ static ALWAYS_INLINE void read_source(struct signal_run *signal) {
 }
 
 /* Signals that were started one by one can be read deeper than any of them was opened. */
-static ALWAYS_INLINE bool can_read(const struct signal_run *signal) {
-    weir_loop *loop = signal->loop;
-    size_t levels = loop->pulls;
-    return !signal->reading && (levels <= loop->safe_depth || weir__depth_is_safe(loop, levels));
+static ALWAYS_INLINE weir_error *why_not_read(const struct signal_run *signal) {
+    if (unlikely(signal->reading))
+        return weir__error(WEIR_ECYCLE, "weir_signal: its value depends on itself");
+    return signal->loop->pulls < DEPTH_ANY_STACK
+               ? NULL
+               : weir__check_depth("weir_signal", signal->loop->pulls);
 }
 
 /* Whether the subscriber has something new. */
 static ALWAYS_INLINE bool catch_up(struct signal_subscriber *self, struct signal_run *signal) {
     weir_node *node = &self->subscriber.node;
-    if (signal->stale && likely(can_read(signal))) {
+    if (signal->stale) {
+        weir_error *refusal = why_not_read(signal);
+        if (unlikely(refusal)) {
+            weir_node_fail(node, refusal);
+            return false;
+        }
         read_source(signal);
-    } else if (signal->stale) {
-        refuse_read(node);
-        return false;
     }
     if (unlikely(signal->run.failure) && !node->closing) {
         self->subscriber.took_failure = true;

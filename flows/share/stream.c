@@ -70,6 +70,16 @@ static void start_source(struct stream_run *stream) {
     schedule(&stream->run.node);
 }
 
+/* Those who have taken the failure wait for the source, but not for each other. */
+static void release_failed(struct shared_run *run) {
+    for (weir_list *place = run->subscribers.next; place != &run->subscribers;) {
+        struct subscriber *subscriber = subscriber_at(place);
+        place = place->next;
+        if (subscriber->took_failure)
+            weir__subscriber_close(&subscriber->node);
+    }
+}
+
 static void run_turn(weir_node *node) {
     struct stream_run *stream = (struct stream_run *)node;
     struct shared_run *run = &stream->run;
@@ -78,6 +88,8 @@ static void run_turn(weir_node *node) {
         stream->source = (weir_reader){.input.state = WEIR_DONE, .failure = CANCELLED};
     }
     weir__run_obey(run);
+    if (stream->owing && run->failure && !node->children)
+        release_failed(run);
     if (stream->owing)
         return;
     if (weir_reader_state(&stream->source) == WEIR_MORE)

@@ -1,7 +1,7 @@
 /*
  * A cp keeps a cell for each flow that its body tracked, in the order of the last run.
  *
- * in-order: a take reads them in that order only until one gives an item. The body is pure, so it
+ * in-order: a take reads them in that order only until one has changed. The body is pure, so it
  *           would have reached that one; those after it are read only if it reaches them again.
  * late-drop: what a run did not reach is abandoned after that run, so a signal that is still needed
  *           by another path keeps running.
@@ -37,7 +37,7 @@ struct weir_tracker {
     weir_table index;    /* from flow to struct tracked, once there are more than a FEW */
     size_t count, ready, running;
     uint64_t run;
-    bool met_cycle;
+    bool met_cycle, has_result;
     bool starved; /* the run met an input that has no value yet */
 };
 
@@ -82,13 +82,13 @@ static void on_tracked_failure(weir_input *input, weir_error *error) {
     ((weir_tracker *)input->link.owner)->met_cycle |= weir_error_code(error) == WEIR_ECYCLE;
 }
 
-/* Whether it gave an item or a failure. */
-static bool read_tracked(struct tracked *tracked) {
+/* A failure counts as a new item. */
+static enum cell_news read_tracked(struct tracked *tracked) {
     if (!tracked->is_ready)
-        return false;
-    bool news = cell_read(&tracked->cell) || tracked->failure;
+        return NO_ITEM;
+    enum cell_news news = cell_read(&tracked->cell);
     recount(tracked);
-    return news;
+    return tracked->failure ? NEW_ITEM : news;
 }
 
 static void drop_tracked(weir_tracker *tracker, struct tracked *tracked) {
@@ -209,12 +209,20 @@ int weir_track_sized(weir_tracker *tracker, weir_flow *flow, void *out, size_t o
     return 0;
 }
 
-static bool has_changed(weir_tracker *tracker) {
-    for (weir_list *place = tracker->tracked.next; tracker->ready && place != &tracker->tracked;
-         place = place->next)
-        if (read_tracked(tracked_at(place)))
-            return true;
-    return tracker->run == 0;
+static enum cell_news read_until_changed(weir_tracker *tracker) {
+    enum cell_news most = tracker->run ? NO_ITEM : NEW_ITEM;
+    for (weir_list *place = tracker->tracked.next;
+         most != NEW_ITEM && tracker->ready && place != &tracker->tracked; place = place->next) {
+        enum cell_news news = read_tracked(tracked_at(place));
+        most = news > most ? news : most;
+    }
+    return most;
+}
+
+static void drop_result(weir_tracker *tracker) {
+    if (tracker->has_result)
+        type_drop(tracker->node.desc->type, weir_scratch(&tracker->node), 1);
+    tracker->has_result = false;
 }
 
 /* What the run did not reach; and what closed a cycle, which may be gone by the next run. */
@@ -231,6 +239,7 @@ static void drop_unneeded(weir_tracker *tracker) {
 
 static void run_body(weir_tracker *tracker) {
     weir_node *node = &tracker->node;
+    drop_result(tracker);
     tracker->run++;
     tracker->starved = false;
     tracker->expected = tracker->tracked.next;
@@ -238,16 +247,12 @@ static void run_body(weir_tracker *tracker) {
     weir_error *error = weir__outcome(result);
     drop_unneeded(tracker);
     tracker->expected = NULL;
-    if (unlikely(error)) {
-        if (tracker->starved && result == WEIR_EEMPTY)
-            weir_error_unref(error);
-        else
-            weir_node_fail(node, error);
-        return;
-    }
-    if (!node->dismissing)
-        weir_deliver(node, weir_scratch(node), 1);
-    type_drop(node->desc->type, weir_scratch(node), 1);
+    if (likely(!error))
+        tracker->has_result = true;
+    else if (tracker->starved && result == WEIR_EEMPTY)
+        weir_error_unref(error);
+    else
+        weir_node_fail(node, error);
 }
 
 static weir_state cp_state(const weir_node *node) {
@@ -258,8 +263,12 @@ static weir_state cp_state(const weir_node *node) {
 }
 
 static weir_state cp_pull(weir_node *node) {
-    if (has_changed((weir_tracker *)node))
-        run_body((weir_tracker *)node);
+    weir_tracker *tracker = (weir_tracker *)node;
+    enum cell_news news = read_until_changed(tracker);
+    if (news == NEW_ITEM)
+        run_body(tracker);
+    if (news != NO_ITEM && tracker->has_result && !node->dismissing)
+        weir_deliver(node, weir_scratch(node), 1);
     return cp_state(node);
 }
 
@@ -274,6 +283,7 @@ static void cp_destroy(weir_node *node) {
     for (weir_list *place; (place = list_pop(&tracker->tracked));)
         tracked_free(tracked_at(place));
     weir_table_drop(&tracker->index);
+    drop_result(tracker);
 }
 
 static const weir_kind cp_kind = {.size = sizeof(weir_tracker),

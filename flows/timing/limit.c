@@ -5,8 +5,9 @@ struct limiter {
     struct stage stage;
     weir_timer timer;
     weir_duration
-        paid_until; /* rate_limit: when all the items so far will have had their interval */
-    bool timing;    /* idle_timeout: the timer has been started since the last item */
+        paid_until;         /* rate_limit: when all the items so far will have had their interval */
+    weir_duration ready_at; /* idle_timeout: since when the input has waited for the consumer */
+    bool timing;            /* idle_timeout: the timer has been started since the last item */
 };
 
 static void stop_timer(weir_node *node) {
@@ -90,15 +91,32 @@ static void idle_step(weir_node *node) {
         check_idle((struct limiter *)node);
 }
 
+static void idle_on_ready(weir_input *input) {
+    ((struct limiter *)input->link.owner)->ready_at = loop_now(input->link.owner->loop);
+    weir_pass_ready(input);
+}
+
+/* The time for which the input stood ready is the consumer's. */
+static void extend_limit(struct limiter *limiter) {
+    weir_node *node = &limiter->stage.node;
+    weir_duration deadline = limiter->timer.deadline;
+    if (limiter->timing && limiter->ready_at < deadline)
+        weir_timer_start(&limiter->timer, node, weir_deadline(node, deadline - limiter->ready_at));
+}
+
 static void idle_start(weir_node *node) {
-    weir__pass_start(node);
+    weir_input *input = &((struct stage *)node)->input;
+    *input = (weir_input){.on_next = weir_pass_items, .on_ready = idle_on_ready};
+    weir_open(node, input, weir_flow_input(node->desc, 0));
     idle_step(node);
 }
 
 static weir_state idle_pull(weir_node *node) {
     struct limiter *limiter = (struct limiter *)node;
     size_t demand = node->demand;
+    extend_limit(limiter);
     weir_state state = weir_pass_demand(node);
+    limiter->ready_at = loop_now(node->loop);
     if (node->demand == demand) {
         check_idle(limiter);
     } else {

@@ -122,7 +122,8 @@ typedef int weir_cp_fn(weir_tracker *tracker, void *ctx, void *out);
 
 /**
  * A continuous process: give the value of @p body, which is run at the first take, and again at a
- * take after an input that it read has given an item. Continuous.
+ * take after an input that it read has changed. If those that gave an item gave an equal one, it
+ * gives its last result again. Continuous.
  *
  * Inputs that the body reads again keep running, and those that it no longer reaches are abandoned
  * without being computed. It holds a value of each. It ends when all that it tracks has ended; a

@@ -76,7 +76,7 @@ SCRIPT(cp, runs_its_whole_body_again_and_keeps_the_inputs_that_it_still_reads) {
     set(selector, 0);
     at(p, 20);
     expect_log(seen, "0@0 1@5 1@7 2@10");
-    expect_eq(choice->runs, 4);
+    expect_eq(choice->runs, 3); /* an equal selector repeats the value with no run */
     expect_eq(input->started, 1);
 }
 

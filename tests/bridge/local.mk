@@ -1,0 +1,1 @@
+# suites += tests/bridge/NAME builds NAME.c as a Criterion suite and runs it.

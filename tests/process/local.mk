@@ -1,0 +1,1 @@
+# suites += tests/process/NAME builds NAME.c as a Criterion suite and runs it.
