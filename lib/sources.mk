@@ -158,6 +158,8 @@ public_headers += \
 	include/weir/error.h \
 	include/weir/executor.h \
 	include/weir/fiber.h \
+	include/weir/follow.h \
+	include/weir/frame.h \
 	include/weir/io.h \
 	include/weir/kernel.h \
 	include/weir/loop.h \
@@ -167,6 +169,7 @@ public_headers += \
 	include/weir/parallel.h \
 	include/weir/pool.h \
 	include/weir/port.h \
+	include/weir/process.h \
 	include/weir/push.h \
 	include/weir/queue.h \
 	include/weir/resource.h \

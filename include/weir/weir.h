@@ -17,6 +17,8 @@
 #include <weir/error.h>
 #include <weir/executor.h>
 #include <weir/fiber.h>
+#include <weir/follow.h>
+#include <weir/frame.h>
 #include <weir/io.h>
 #include <weir/kernel.h>
 #include <weir/loop.h>
@@ -24,6 +26,7 @@
 #include <weir/parallel.h>
 #include <weir/pool.h>
 #include <weir/port.h>
+#include <weir/process.h>
 #include <weir/push.h>
 #include <weir/resource.h>
 #include <weir/rs.h>
