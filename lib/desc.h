@@ -101,7 +101,7 @@ static ALWAYS_INLINE void *desc_seal(weir_desc *draft, size_t size, size_t total
         return weir__desc_redo(draft, size, total);
     const void *value = draft->value;
     desc_fill(draft, size, total);
-    if (draft->value_type)
+    if (draft->value_type && value)
         move_value((void *)draft->value, value, draft->value_type->size);
     return draft;
 }

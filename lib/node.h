@@ -137,7 +137,7 @@ int weir__receiver_refuse(weir_task *task, size_t out_size, const char *name);
 static inline int receiver_open(struct receiver *receiver, weir_task *task, void *out,
                                 size_t out_size, const char *name) {
     if (unlikely(!task || (out && out_size != task->desc.type->size && out_size != WEIR_UNSIZED)))
-        return weir__receiver_refuse(task, out_size, name);
+        return as_failure(weir__receiver_refuse(task, out_size, name));
     const weir_type *type = task->desc.type;
     receiver->unwanted = out ? NULL : type;
     receiver->out = out                                    ? out
@@ -146,7 +146,7 @@ static inline int receiver_open(struct receiver *receiver, weir_task *task, void
     if (likely(receiver->out))
         return 0;
     desc_unref(task);
-    return weir__no_memory();
+    return as_failure(weir__no_memory());
 }
 
 /* Consumes `error`, and returns its code. */

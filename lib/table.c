@@ -211,11 +211,11 @@ static int grow(weir_table *table) {
     if (result < 0)
         return result;
     if (table->count == MAX_ENTRIES)
-        return weir_fail(WEIR_ELIMIT, "weir_table: more than %zu entries", MAX_ENTRIES);
+        return as_failure(weir_fail(WEIR_ELIMIT, "weir_table: more than %zu entries", MAX_ENTRIES));
     weir__hash_prepare();
     struct weir_table_store *store = store_new(table, old ? 2 * old->capacity : 4);
     if (!store)
-        return weir__no_memory();
+        return as_failure(weir__no_memory());
     table->store = store;
     if (!old)
         return 0;

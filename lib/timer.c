@@ -68,7 +68,9 @@ weir_duration weir_deadline(const weir_node *node, weir_duration delay) {
 
 void weir__timers_fire(weir_loop *loop, weir_duration now) {
     while (loop->timers && loop->timers->deadline <= now) {
-        schedule(loop->timers->node);
-        weir_timer_stop(loop->timers);
+        weir_timer *timer = loop->timers;
+        schedule(timer->node);
+        timer->node = NULL;
+        loop->timers = meld_siblings(timer->child);
     }
 }

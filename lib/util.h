@@ -29,6 +29,13 @@
 #define WEIR_TSAN 0
 #endif
 
+/* Tells the compiler, and the analyzer, that a function in another file has returned a failure. */
+static ALWAYS_INLINE int as_failure(int code) {
+    if (code >= 0)
+        __builtin_unreachable();
+    return code;
+}
+
 static inline size_t min_size(size_t a, size_t b) {
     return a < b ? a : b;
 }
@@ -61,10 +68,12 @@ static ALWAYS_INLINE void clear_aligned(char *from, const char *to) {
 
 /* memcpy, with no call for the commonest size of one value. */
 static inline void move_value(void *to, const void *from, size_t size) {
+    /* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): only a value of no size is NULL */
     if (likely(size == 8))
         memcpy(to, from, 8);
     else if (size)
         memcpy(to, from, size);
+    /* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
 }
 
 #endif

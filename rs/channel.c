@@ -4,9 +4,11 @@
 
 #include "lib/start.h"
 
-/* A thread that would block first lets others run this often, which is far cheaper than sleeping. */
 enum {
-    YIELDS_BEFORE_SLEEP = 16
+    YIELDS_BEFORE_SLEEP = 16,
+    LONG_YIELD = 500000,
+    SLOW_ITEM = 100, /* nanoseconds; at this pace sleeping costs little beside the items */
+    NO_YIELDS_FOR = 50000000,
 };
 
 /* ck computes offsets into a ring in 32 bits. */
@@ -50,11 +52,11 @@ static ALWAYS_INLINE void unlock_and_wake(weir_channel *channel, struct wait *se
 
 static void admit_and_unlock(weir_channel *channel) {
     struct wait *served = NULL;
-    while (!list_empty(&channel->senders)) {
-        struct wait *sender = wait_at(channel->senders.next);
-        if (!put(channel, sender->scratch, &served))
+    for (struct wait *sender; (sender = wait_at(list_pop(&channel->senders)));) {
+        if (!put(channel, sender->scratch, &served)) {
+            list_insert(channel->senders.next, &sender->place);
             break;
-        list_remove(&sender->place);
+        }
         sender->scratch = NULL; /* which tells it that its item has gone */
         sender->next_served = served;
         served = sender;
@@ -113,11 +115,27 @@ int weir_channel_try_send(weir_channel *channel, const void *item) {
     return unlikely(result == WEIR_EFULL) ? weir_throw(weir__bare(result)) : result;
 }
 
+/*
+ * A thread that would block first lets the channel's other threads run, which is far cheaper than
+ * sleeping. But if a yield is long and moves few items, it gave the core away to a stranger for a whole
+ * time slice, whereas a sleeper gets it back when woken; so then no one yields for a while.
+ */
+static bool yield_to_others(weir_channel *channel, int round) {
+    weir_duration began = weir__clock();
+    if (round == YIELDS_BEFORE_SLEEP || weir__this.loop ||
+        began < load_relaxed(&channel->yields_from))
+        return false;
+    unsigned end = ring_end(&channel->ring);
+    sched_yield();
+    weir_duration took = weir__clock() - began, moved = ring_end(&channel->ring) - end;
+    if (took > LONG_YIELD && took > moved * SLOW_ITEM)
+        store_relaxed(&channel->yields_from, began + took + NO_YIELDS_FOR);
+    return true;
+}
+
 static NOINLINE int send_when_there_is_room(weir_channel *channel, const void *item) {
     int result = WEIR_EFULL;
-    for (int i = 0; unlikely(result == WEIR_EFULL) && i < YIELDS_BEFORE_SLEEP && !weir__this.loop;
-         i++) {
-        sched_yield();
+    for (int i = 0; unlikely(result == WEIR_EFULL) && yield_to_others(channel, i); i++) {
         result = weir__channel_offer(channel, item);
     }
     if (likely(result != WEIR_EFULL))
@@ -231,9 +249,7 @@ int weir_channel_try_receive(weir_channel *channel, void *out) {
 
 int weir_channel_receive_blocking(weir_channel *channel, void *out) {
     int result = weir_channel_try_receive(channel, out);
-    for (int i = 0; unlikely(result == WEIR_EEMPTY) && i < YIELDS_BEFORE_SLEEP && !weir__this.loop;
-         i++) {
-        sched_yield();
+    for (int i = 0; unlikely(result == WEIR_EEMPTY) && yield_to_others(channel, i); i++) {
         result = weir_channel_try_receive(channel, out);
     }
     if (likely(result != WEIR_EEMPTY))

@@ -24,6 +24,7 @@ struct weir_channel {
     weir_error *failure;
     CACHE_GAP(before_flags);
     size_t capacity, item_size;
+    weir_duration yields_from; /* until then, a thread that blocks goes straight to sleep */
     bool senders_wait, has_returned;
     CACHE_GAP(before_ring);
     weir__ring ring;

@@ -7,6 +7,7 @@
 #include <weir/executor.h>
 #include <weir/net.h>
 
+#include "flows/io/socket.h"
 #include "rs/flow.h"
 
 #define UNIX_PREFIX "unix:"
@@ -63,14 +64,14 @@ weir_address_text weir_address_format(const weir_address *address) {
     weir_address_text formatted = {"an unknown address"};
     const struct sockaddr *name = address && address->size ? (const void *)address->storage : NULL;
     char host[64], port[8];
-    if (name && name->sa_family == AF_UNIX)
+    if (name && address_family(address) == AF_UNIX)
         (void)snprintf(formatted.text, sizeof formatted.text, UNIX_PREFIX "%.*s",
                        (int)min_size(address->size - offsetof(struct sockaddr_un, sun_path), 108),
                        (const char *)name + offsetof(struct sockaddr_un, sun_path));
     else if (name && getnameinfo(name, (socklen_t)address->size, host, sizeof host, port,
                                  sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
         (void)snprintf(formatted.text, sizeof formatted.text,
-                       name->sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+                       address_family(address) == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
     return formatted;
 }
 

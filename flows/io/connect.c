@@ -89,8 +89,7 @@ static void try_to_connect(struct waiter *waiter) {
 static void connect_start(weir_node *node) {
     struct waiter *waiter = (struct waiter *)node;
     const weir_address *address = node->desc->value;
-    int fd = socket(((const struct sockaddr *)address->storage)->sa_family,
-                    SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         end_connect(waiter, -errno);
     else if (!(waiter->socket = weir__socket_new(fd, address)))

@@ -23,7 +23,7 @@ weir_socket *weir_listen(const weir_address *address) {
         return NULL;
     }
     const struct sockaddr *name = (const struct sockaddr *)address->storage;
-    int fd = socket(name->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         bind(fd, name, (socklen_t)address->size) < 0 || listen(fd, INT32_MAX) < 0) {
         int code = -errno;
@@ -34,7 +34,7 @@ weir_socket *weir_listen(const weir_address *address) {
     }
     weir_socket *listener = weir_socket_adopt(fd);
     if (listener)
-        listener->unlinks = name->sa_family == AF_UNIX;
+        listener->unlinks = address_family(address) == AF_UNIX;
     return listener;
 }
 

@@ -17,7 +17,7 @@ weir_socket *weir__socket_new(int fd, const weir_address *name) {
     }
     *socket = (weir_socket){.refs = 1, .fd = fd, .name = weir_address_format(name)};
     /* Writes are gathered already, so Nagle's rule would only delay them. */
-    if (((const struct sockaddr *)name->storage)->sa_family != AF_UNIX)
+    if (address_family(name) != AF_UNIX)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return socket;
 }

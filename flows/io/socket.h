@@ -1,6 +1,9 @@
 #ifndef WEIR_FLOWS_IO_SOCKET_H
 #define WEIR_FLOWS_IO_SOCKET_H
 
+#include <string.h>
+#include <sys/socket.h>
+
 #include <weir/net.h>
 
 /* One direction of a connection. */
@@ -17,6 +20,12 @@ struct weir_socket {
     weir_address_text name;
     bool unlinks; /* it listens at the Unix path in `name` */
 };
+
+static inline int address_family(const weir_address *address) {
+    sa_family_t family;
+    memcpy(&family, address->storage, sizeof family);
+    return family;
+}
 
 /* Takes over `fd`, even on failure. NULL, with the current error set, on that. */
 weir_socket *weir__socket_new(int fd, const weir_address *name);

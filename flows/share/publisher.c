@@ -56,7 +56,7 @@ enum admission weir__subscribe(struct subscriber *subscriber, weir_loop **home) 
             "%s: it is running inside another thread's weir_run, which may return at any time; "
             "make a worker its home with weir_flow_home or weir_task_home",
             node->desc->name);
-    if (subscriber->holds_run) {
+    if (admission == JOINED && subscriber->holds_run) {
         list_insert(&subscriber->run->subscribers, &subscriber->place);
         subscriber->run->attached++;
         subscriber->run->holders++;
@@ -87,7 +87,7 @@ static void retire(struct shared_run *run, bool is_final) {
 }
 
 static void detach(struct subscriber *subscriber) {
-    list_remove(&subscriber->place);
+    list_leave(&subscriber->place);
     subscriber->run->attached--;
     subscriber->node.pins--;
     schedule(&subscriber->node);
@@ -139,8 +139,8 @@ void weir__run_obey(struct shared_run *run) {
 void weir__run_conclude(struct shared_run *run) {
     list_leave(&run->node.turn);
     weir_error *cleanup = weir__error_take(&run->node.cleanup);
-    while (!list_empty(&run->subscribers)) {
-        struct subscriber *subscriber = subscriber_at(run->subscribers.next);
+    for (weir_list *place; (place = list_pop(&run->subscribers));) {
+        struct subscriber *subscriber = subscriber_at(place);
         weir__error_merge(&subscriber->node.cleanup, weir_error_ref(cleanup));
         detach(subscriber);
     }

@@ -2,7 +2,7 @@
 
 static void need_size(weir_desc *draft, const weir_kernel *kernel, size_t size,
                       const weir_type *type) {
-    if (!type_flaw(type) && size != type->size)
+    if (type && type->name && size != type->size)
         weir_refuse(draft, WEIR_ETYPE,
                     "kernel %s has a type of %zu bytes where the flow has %s, of %zu", kernel->name,
                     size, type->name, type->size);
@@ -11,7 +11,7 @@ static void need_size(weir_desc *draft, const weir_kernel *kernel, size_t size,
 weir_span_fn *weir__kernel_bind(weir_desc *draft, const weir_kernel *kernel,
                                 weir_kernel_role role) {
     weir_need(draft, kernel && kernel->role == role, "a kernel from the macro of the same name");
-    if (draft->lacks)
+    if (!kernel || draft->lacks)
         return NULL;
     need_size(draft, kernel, kernel->in_size, type_of(desc_input(draft, 0)));
     need_size(draft, kernel, kernel->out_size, draft->type);

@@ -65,8 +65,9 @@ static void on_acquired(weir_waiter *task) {
         return;
     }
     user->phase = USING;
-    *input = (weir_input){
-        .on_next = weir_pass_items, .on_ready = weir_pass_ready, .on_done = release_if_ended};
+    input->on_next = weir_pass_items;
+    input->on_ready = weir_pass_ready;
+    input->on_done = release_if_ended;
     if (!node->closing)
         weir_open_made(node, input,
                        DESC_OF(node, struct using_flow)->use(node->desc->ctx, acquired_value(node)),

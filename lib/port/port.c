@@ -40,12 +40,12 @@ void weir__port_cancel_taker(const weir_desc *take, struct wait *wait) {
 }
 
 struct wait *weir__port_serve_all(weir_list *waiters, struct wait *chain) {
-    while (!list_empty(waiters)) {
-        struct wait *last = wait_at(waiters->prev);
-        list_remove(&last->place);
-        last->next_served = chain;
-        chain = last;
+    for (weir_list *place = waiters->prev; place != waiters; place = place->prev) {
+        place->next = NULL;
+        wait_at(place)->next_served = chain;
+        chain = wait_at(place);
     }
+    list_init(waiters);
     return chain;
 }
 

@@ -108,7 +108,7 @@ weir_resource *weir_resource_then(weir_resource *outer, const weir_type *type,
 
 int weir_acquire_sized(weir_proc *p, weir_resource *resource, void *out, size_t out_size) {
     const weir_type *type = weir_resource_type(resource);
-    struct holding *holding;
+    struct holding *holding = NULL;
     int result = proc_check(p, "weir_acquire");
     if (result == 0 && !resource)
         result = weir_fail(WEIR_EINVAL, "weir_acquire: the resource is NULL");
@@ -119,7 +119,7 @@ int weir_acquire_sized(weir_proc *p, weir_resource *resource, void *out, size_t 
                            out_size, type->name, type->size);
     if (result == 0)
         result = weir_await(p, desc_ref(resource), (void *)&holding);
-    if (result < 0) {
+    if (!holding) {
         desc_unref(resource);
         return result;
     }
