@@ -1,1 +1,4 @@
-# suites += tests/bridge/NAME builds NAME.c as a Criterion suite and runs it.
+suites += tests/bridge/bridge
+tests_bridge_bridge_SOURCES = tests/bridge/peers.c tests/bridge/peers.h tests/bridge/publisher.c \
+	tests/bridge/subscribe.c
+EXTRA_DIST += doc/bridge.md

@@ -11,7 +11,6 @@ names=(blk cpu via via-call sleep join race any all attempt absolve timeout comp
     '!' '?' '?>' '?<' sp ap cp amb 'amb=' dfv mbx rdv sem holding none seed reduce reductions
     eduction buffer relieve zip group-by observe watch store latest sample memo stream signal
     reactor reactor-call 'stream!' 'signal!' publisher subscribe Cancelled)
-unbuilt=(publisher subscribe)
 
 # rows SECTION PAGE: the rows of the tables under that heading, without their heads.
 rows() {
@@ -30,7 +29,7 @@ symbols() {
 }
 
 tests() {
-    sed -nE 's/^(Test|(BIG_)?SCRIPT)\((\w+), (\w+)\).*/\3::\4/p' "$top_srcdir"/tests/signals/*.c &&
+    sed -nE 's/^(Test|(BIG_)?SCRIPT)\((\w+), (\w+)\).*/\3::\4/p' "$top_srcdir"/tests/*/*.c &&
         sed -nE 's/^\(case ([^ ]+).*/\1/p' "$top_srcdir/tests/conformance/beyond.scn"
 }
 
@@ -42,8 +41,6 @@ all_in() {
 
 every_name_is_mapped() {
     rows Names "$1" | sed -nE 's/^\| `([^`]+)` \| `(weir|WEIR)_.*/\1/p' >"$scratch/mapped"
-    rows Names "$1" | sed -nE 's/^\| `([^`]+)` \| not built yet .*/\1/p' |
-        grep -xFf <(printf '%s\n' "${unbuilt[@]}") >>"$scratch/mapped"
     printf '%s\n' "${names[@]}" | all_in "$scratch/mapped" 'not mapped'
 }
 
@@ -70,7 +67,7 @@ check 'every difference has a test' every_difference_has_a_test "$page"
 
 check 'a missing row is noticed' notices every_name_is_mapped '/^\| `\?>`/d' 'not mapped: ?>'
 check 'a row without a symbol is noticed' notices every_name_is_mapped \
-    's/^\| `zip` \| `weir_zip`/| `zip` | not built yet/' 'not mapped: zip'
+    's/^\| `zip` \| `weir_zip`/| `zip` | none/' 'not mapped: zip'
 check 'an unknown symbol is noticed' notices every_symbol_exists \
     's/weir_zip/weir_zipper/' 'no such symbol: weir_zipper'
 check 'an unknown constant is noticed' notices every_symbol_exists \
