@@ -16,7 +16,14 @@ lib_sources += \
 	flows/io/connect.c \
 	flows/io/endpoint.c \
 	flows/io/endpoint.h \
+	flows/io/follow.c \
 	flows/io/listen.c \
+	flows/io/log.h \
+	flows/io/log_file.c \
+	flows/io/log_find.c \
+	flows/io/log_read.c \
+	flows/io/log_watch.c \
+	flows/io/os_signal.c \
 	flows/io/read.c \
 	flows/io/read.h \
 	flows/io/socket.c \

@@ -34,9 +34,9 @@ typedef struct weir_file_position {
  * a cancel drops; it never gives part of a line.
  *
  * @param resume  Copied. NULL, or all zeros, starts at the beginning of the present file. Otherwise
- *                it goes on from there, through the files of the directory whose names begin with
- *                that of @p path, oldest first, and fails with `-ESTALE` if that place is gone or a
- *                later file is compressed.
+ *                it goes on from there, through the files that are named as @p path with a number or
+ *                a date added, oldest first. It fails with `-ESTALE` if that file is gone, or a later
+ *                one is compressed.
  */
 WEIR_NEW weir_flow *weir_follow_lines(const char *path, const weir_file_position *resume);
 

@@ -1,1 +1,1 @@
-# suites += tests/process/NAME builds NAME.c as a Criterion suite and runs it.
+suites += tests/process/follow tests/process/signal

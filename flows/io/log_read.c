@@ -1,0 +1,227 @@
+/*
+ * Reading a log's files in order, in buffers of whole lines that know where they came from.
+ *
+ * read-then-check: the witness is checked after each read, so no byte that was written after a
+ *                  truncation is taken for one that follows the old ones.
+ * judge-then-read: whether a file may be left is judged before the read that finds its end.
+ */
+#include <time.h>
+#include <unistd.h>
+
+#include <weir/io.h>
+
+#include "flows/io/log.h"
+#include "lib/type.h"
+
+enum {
+    READ_SIZE = 128 << 10,
+    STILL_NANOSECONDS = 250000000,
+    UNCOUNTED = 5 /* a byte-order mark, a CR and an LF */
+};
+
+/* The owner of lines. It begins with the bytes that the first line's position may need. */
+struct excerpt {
+    weir_file_position start;
+    size_t size;
+    char bytes[];
+};
+
+/* Its address tells an excerpt from other handles. */
+static void excerpt_destroy(void *excerpt) {
+    ((struct excerpt *)excerpt)->size = 0;
+}
+
+static weir_file_position position_at(const struct excerpt *excerpt, const char *at) {
+    weir_file_position position = excerpt->start;
+    position.offset += (uint64_t)(at - excerpt->bytes);
+    position.check = weir__log_digest(at, position.offset);
+    return position;
+}
+
+int weir_line_position(const weir_bytes *line, weir_file_position *after) {
+    if (!line || !after || !line->owner || line->owner->destroy != excerpt_destroy)
+        return weir_fail(WEIR_EINVAL, "weir_line_position: needs a line from weir_follow_lines, "
+                                      "and a place for the position");
+    const struct excerpt *excerpt = weir_handle_data(line->owner);
+    const char *from = line->data + line->size, *end = excerpt->bytes + excerpt->size;
+    const char *newline = memchr(from, '\n', (size_t)(end - from));
+    *after = position_at(excerpt, newline ? newline + 1 : end);
+    return 0;
+}
+
+/* Up to `size` bytes from the file's offset. 0 or a bare code. */
+static int read_excerpt(const struct log_file *file, size_t size, weir_bytes *out) {
+    size_t before = file->offset < CHECKED_BYTES ? (size_t)file->offset : CHECKED_BYTES;
+    weir_handle *owner = weir_handle_new(sizeof(struct excerpt) + before + size, excerpt_destroy);
+    if (!owner)
+        return WEIR_ENOMEM;
+    struct excerpt *excerpt = weir_handle_data(owner);
+    excerpt->start = file->witness;
+    excerpt->start.offset = file->offset - before;
+    ssize_t count = weir__log_pread(file->fd, excerpt->bytes, before + size, excerpt->start.offset);
+    excerpt->size = count < (ssize_t)before ? before : (size_t)count;
+    weir_bytes_drop(out);
+    *out = (weir_bytes){excerpt->bytes + before, excerpt->size - before, owner};
+    return count < 0 ? (int)count : 0;
+}
+
+/* Read as far as an LF, the end at `file_size`, or the limit. 0 or a bare code. */
+static int read_to_newline(const struct log_file *file, uint64_t file_size, weir_bytes *out) {
+    uint64_t left = file_size > file->offset ? file_size - file->offset : 0;
+    for (size_t size = READ_SIZE; left; size = min_size(4 * size, WEIR_MAX_LINE + UNCOUNTED)) {
+        int code = read_excerpt(file, left < size ? (size_t)left : size, out);
+        if (code < 0 || out->size < size || size > WEIR_MAX_LINE ||
+            memchr(out->data, '\n', out->size))
+            return code;
+    }
+    return 0;
+}
+
+static bool begins_with(const weir_bytes *bytes, const char *mark) {
+    return bytes->size >= strlen(mark) && memcmp(bytes->data, mark, strlen(mark)) == 0;
+}
+
+/* Make the first `size` bytes of `unfinished` the lines. 0 or a failure. */
+static int give(struct log_reader *reader, const struct log_place *place, size_t size) {
+    struct log_file *file = log_file_at(&reader->files, 0);
+    weir_bytes *text = &reader->unfinished;
+    if (size && !file->offset && (begins_with(text, "\xFF\xFE") || begins_with(text, "\xFE\xFF")))
+        return weir_fail(WEIR_EENCODING, "follow %s: the file begins with a UTF-16 byte-order mark",
+                         place->path);
+    if (size) {
+        size_t mark = !file->offset && begins_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+        weir_bytes_drop(&reader->lines);
+        reader->lines = weir_bytes_slice(text, mark, size - mark);
+        file->witness = position_at(weir_handle_data(text->owner), text->data + size);
+        file->offset += size;
+    }
+    weir_bytes rest = size < text->size ? weir_bytes_slice(text, size, SIZE_MAX) : (weir_bytes){0};
+    weir_bytes_drop(text);
+    *text = rest;
+    return 0;
+}
+
+static int recover_from_truncation(struct log_reader *reader, const struct log_place *place) {
+    struct log_file *file = log_file_at(&reader->files, 0);
+    weir_queue files = {.type = &weir__log_file_type};
+    int code = file->witness.offset ? weir__log_find(place, &file->witness, &files) : 0;
+    if (code > 0) {
+        log_file_at(&files, 0)->offset = file->offset;
+        weir_bytes_drop(&reader->unfinished);
+        if ((code = weir__log_rewind(file)) == 0)
+            code = weir__log_add_all(&files, &reader->files);
+        weir__log_close_all(&reader->files);
+        reader->files = files;
+        return weir__log_fail(place, code);
+    }
+    uint64_t held = file->offset + reader->unfinished.size;
+    if (code == 0 && file->seen > held)
+        code = weir_fail(-ESTALE, "follow %s: it was truncated with at least %llu bytes unread",
+                         place->path, (unsigned long long)(file->seen - held));
+    if (code == 0)
+        code = give(reader, place, reader->unfinished.size);
+    return code < 0 ? code : weir__log_fail(place, weir__log_rewind(file));
+}
+
+static bool is_superseded(const weir_queue *files) {
+    for (size_t i = 1; i < files->count; i++) {
+        struct statx status;
+        int fd = log_file_at(files, i)->fd;
+        if (fd < 0 || weir__log_stat(fd, "", &status, NULL) < 0 || status.stx_size > 0)
+            return true;
+    }
+    return false;
+}
+
+/* A rename counts as a change. So that a wrong clock stops nothing, the far future is still too. */
+static bool is_still(const struct statx *status, const struct timespec *now) {
+    int64_t age =
+        (int64_t)now->tv_sec * 1000000000 + now->tv_nsec - nanoseconds_of(status->stx_ctime);
+    return age >= STILL_NANOSECONDS || age <= -STILL_NANOSECONDS;
+}
+
+/* 1 if it got anywhere; 0 if it must wait; or a failure. */
+static int read_first_file(struct log_reader *reader, const struct log_place *place) {
+    struct log_file *file = log_file_at(&reader->files, 0);
+    if (file->error == -ESTALE)
+        return weir_fail(-ESTALE, "follow %s: a file was removed before it could be opened",
+                         place->path);
+    bool superseded = is_superseded(&reader->files);
+    struct timespec now;
+    struct statx status = {0};
+    weir_bytes text = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    int code = file->error ? file->error : weir__log_stat(file->fd, "", &status, NULL);
+    if (code == 0 && (code = read_to_newline(file, status.stx_size, &text)) == 0)
+        code = weir__log_holds(file->fd, &file->witness);
+    if (code <= 0 || status.stx_size < file->seen) {
+        weir_bytes_drop(&text);
+        if (code < 0)
+            return weir__log_fail(place, code);
+        return (code = recover_from_truncation(reader, place)) < 0 ? code : 1;
+    }
+    weir_bytes_drop(&reader->unfinished);
+    reader->unfinished = text;
+    file->seen = status.stx_size;
+    const char *newline = text.size ? memrchr(text.data, '\n', text.size) : NULL;
+    if (newline)
+        return (code = give(reader, place, (size_t)(newline + 1 - text.data))) < 0 ? code : 1;
+    if (text.size >= WEIR_MAX_LINE + UNCOUNTED)
+        return weir_fail(WEIR_ELIMIT,
+                         "follow %s: the line at byte %llu is longer than the limit of %zu bytes",
+                         place->path, (unsigned long long)file->offset, WEIR_MAX_LINE);
+    if (!superseded || (reader->lingering = !is_still(&status, &now)))
+        return 0;
+    code = give(reader, place, text.size);
+    close(file->fd);
+    weir_queue_skip(&reader->files, 1);
+    return code < 0 ? code : 1;
+}
+
+static int find_resume(struct log_reader *reader, const struct log_place *place) {
+    weir_file_position position = reader->resume;
+    struct log_file file;
+    reader->resume.inode = 0;
+    int code = weir__log_find(place, &position, &reader->files);
+    if (code != 0)
+        return code;
+    if (weir__log_open(place, place->name, &file) == 0) {
+        code = weir__log_add(&reader->files, file);
+        if (code < 0 || same_file(&file.witness, &position)) /* it was truncated */
+            return weir__log_fail(place, code);
+    }
+    return weir_fail(-ESTALE, "follow %s: the file to resume from, at byte %llu, is gone",
+                     place->path, (unsigned long long)position.offset);
+}
+
+/* Events were dropped, so the files after the last that is known must be sought. */
+static int find_missed(struct log_reader *reader, const struct log_place *place) {
+    weir_queue *known = &reader->files, found = {.type = &weir__log_file_type};
+    struct log_file file;
+    if (!known->count)
+        return weir__log_open(place, place->name, &file) == -ENOENT
+                   ? 0
+                   : weir__log_fail(place, weir__log_add(known, file));
+    weir_file_position last = log_file_at(known, known->count - 1)->witness;
+    last.offset = 0;
+    int code = weir__log_find(place, &last, &found);
+    if (code == 0)
+        return weir_fail(-ESTALE, "follow %s: too much happened in its directory to keep track",
+                         place->path);
+    return code < 0 ? code : weir__log_fail(place, weir__log_add_all(known, &found));
+}
+
+int weir__log_read(struct log_reader *reader, const struct log_place *place) {
+    int code = reader->resume.inode ? find_resume(reader, place) : 0;
+    for (; code >= 0 && reader->incoming.count; weir_queue_skip(&reader->incoming, 1)) {
+        struct log_file file = *log_file_at(&reader->incoming, 0);
+        code = file.error == -EOVERFLOW
+                   ? find_missed(reader, place)
+                   : weir__log_fail(place, weir__log_add(&reader->files, file));
+    }
+    reader->lingering = false;
+    while (code >= 0 && reader->files.count && !reader->lines.size)
+        if ((code = read_first_file(reader, place)) == 0)
+            break;
+    return code < 0 ? code : 0;
+}

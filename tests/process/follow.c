@@ -1,0 +1,312 @@
+/* Real files, in a directory of the test's own. A fiber plays the writer between its reads. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/support.h"
+
+#define MARK "\xEF\xBB\xBF"
+
+static char directory[] = "/tmp/weir-follow-XXXXXX";
+
+static void enter(void) {
+    cr_assert(mkdtemp(directory) && chdir(directory) == 0);
+}
+
+static int remove_one(const char *path, const struct stat *status, int sort, struct FTW *walk) {
+    (void)status;
+    (void)sort;
+    (void)walk;
+    return remove(path);
+}
+
+static void leave(void) {
+    nftw(directory, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    expect_nothing_left();
+}
+
+TestSuite(follow, .timeout = TEST_SECONDS, .init = enter, .fini = leave);
+
+static void append(const char *path, const char *text) {
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+    if (fd < 0 || write(fd, text, strlen(text)) != (ssize_t)strlen(text) || close(fd) < 0)
+        abort();
+}
+
+/* log.1 becomes log.2 and so on, as far as `count`; then log becomes log.1. */
+static void rotate(int count) {
+    for (int i = count; i > 0; i--) {
+        char from[32] = "log", to[32];
+        if (i > 1)
+            (void)snprintf(from, sizeof from, "log.%d", i - 1);
+        (void)snprintf(to, sizeof to, "log.%d", i);
+        (void)rename(from, to);
+    }
+}
+
+static void rewrite(const char *text) {
+    cr_assert_eq(truncate("log", 0), 0);
+    append("log", text);
+}
+
+static weir_file_position position; /* after the last line that was taken */
+static weir_cursor *cursor;
+static weir_proc *fiber;
+
+/* Each of `lines` ends with a bar. */
+static void expect_lines(const char *lines) {
+    for (const char *bar; (bar = strchr(lines, '|')); lines = bar + 1) {
+        weir_bytes line;
+        int result = weir_next(cursor, &line);
+        cr_assert_eq(result, 1, "before %s: %s", lines, weir_error_message());
+        cr_assert(line.size == (size_t)(bar - lines) && !memcmp(line.data, lines, line.size),
+                  "got \"%.*s\" before %s", (int)line.size, line.data, lines);
+        cr_assert_eq(weir_line_position(&line, &position), 0);
+        weir_bytes_drop(&line);
+    }
+}
+
+static void stop(void) {
+    cr_assert_eq(weir_cursor_close(cursor), 0);
+}
+
+static void start(void) {
+    cursor = weir_cursor_open(fiber, weir_checked(weir_follow_lines("log", &position)));
+}
+
+static int play(weir_proc *p, void *script, void *out) {
+    (void)out;
+    fiber = p;
+    ((void (*)(void))script)();
+    return 0;
+}
+
+#define SCRIPT(name)                                                                               \
+    static void name(void);                                                                        \
+    Test(follow, name) {                                                                           \
+        weir_task *task = weir_timeout(weir_sp(&weir_void_type, play, name), weir_seconds(60));    \
+        cr_assert_eq(weir_run(task, NULL), 0, "%s", weir_error_message());                         \
+    }                                                                                              \
+    static void name(void)
+
+SCRIPT(waits_for_the_file_and_for_the_end_of_a_line) {
+    start();
+    append("log", "one\r\n\ntw");
+    expect_lines("one||");
+    append("log", "o\n");
+    expect_lines("two|");
+}
+
+SCRIPT(a_mark_is_dropped_only_at_the_start_of_each_file) {
+    append("log", MARK "a\n" MARK "b\n");
+    start();
+    expect_lines("a|");
+    stop();
+    start();
+    rotate(1);
+    append("log", MARK MARK "c\n");
+    expect_lines(MARK "b|" MARK "c|");
+}
+
+SCRIPT(the_old_file_is_read_until_the_new_has_bytes) {
+    append("log", "a\n");
+    start();
+    rotate(1);
+    append("log", "");
+    expect_lines("a|");
+    cr_assert_eq(weir_await(fiber, weir_sleep(weir_millis(300)), NULL), 0);
+    append("log.1", "b\nunfinished");
+    expect_lines("b|");
+    append("log", "c\n");
+    expect_lines("unfinished|c|");
+}
+
+SCRIPT(rotations_pass_while_the_loop_is_blocked) {
+    start();
+    for (const char *text = "1\n\0002\n\0003\n\0004\n\0"; *text; text += 3) {
+        rotate(9);
+        append("log", text);
+    }
+    expect_lines("1|2|3|4|");
+}
+
+SCRIPT(files_that_are_removed_while_nothing_is_wanted_are_still_read) {
+    start();
+    for (const char *text = "1\n\0002\n\0003\n\0004\n\0"; *text; text += 3) {
+        rotate(1);
+        append("log", text);
+        for (int i = 0; i < 3; i++)
+            cr_assert_eq(weir_await(fiber, weir_sleep(weir_millis(2)), NULL), 0);
+    }
+    expect_lines("1|2|3|4|");
+}
+
+SCRIPT(a_file_that_was_never_opened_is_a_failure_after_the_lines_before_it) {
+    append("log", "a\n");
+    start();
+    rotate(1);
+    append("log", "lost\n");
+    cr_assert_eq(unlink("log"), 0);
+    append("log", "c\n");
+    expect_lines("a|");
+    expect_failure(weir_next(cursor, NULL), -ESTALE, "follow log: a file was removed");
+}
+
+SCRIPT(rotations_are_found_when_events_overflow) {
+    append("log", "a\n");
+    start();
+    for (int i = 0; i < 10000; i++) {
+        append("x", "x");
+        append("y", "y");
+    }
+    rotate(2);
+    append("log", "b\n");
+    rotate(2);
+    append("log", "c\n");
+    expect_lines("a|b|c|");
+}
+
+SCRIPT(a_truncated_file_is_read_again_even_if_it_has_grown_back) {
+    append("log", "a\nb");
+    start();
+    expect_lines("a|");
+    rewrite("longer\n");
+    expect_lines("b|longer|");
+    rewrite("c\n");
+    expect_lines("c|");
+}
+
+SCRIPT(what_a_truncation_took_is_read_from_the_copy) {
+    append("log", "a\n");
+    start();
+    expect_lines("a|");
+    append("log.1", "a\nb\n");
+    rewrite("c\n");
+    expect_lines("b|c|");
+}
+
+SCRIPT(truncating_unread_lines_is_a_failure) {
+    append("log", "a\nb\n");
+    start();
+    rewrite("c\n");
+    expect_failure(weir_next(cursor, NULL), -ESTALE, "truncated with at least 4 bytes unread");
+}
+
+SCRIPT(resuming_goes_through_the_rotated_files_and_no_others) {
+    append("log", "older\n");
+    rotate(1);
+    append("log", "a\nb\n");
+    start();
+    expect_lines("a|");
+    stop();
+    rotate(9);
+    append("log", "c\n");
+    append("log.db", "no\n");
+    rotate(9);
+    append("log", "d\n");
+    start();
+    expect_lines("b|c|d|");
+}
+
+SCRIPT(resuming_from_a_file_that_is_gone_is_a_failure) {
+    append("log", "a\n");
+    start();
+    expect_lines("a|");
+    stop();
+    append("new", "b\n");
+    cr_assert_eq(rename("new", "log"), 0);
+    start();
+    expect_failure(weir_next(cursor, NULL), -ESTALE, "at byte 2, is gone");
+}
+
+SCRIPT(resuming_before_a_compressed_file_is_a_failure) {
+    append("log", "a\n");
+    start();
+    expect_lines("a|");
+    stop();
+    cr_assert_eq(utimensat(AT_FDCWD, "log", (struct timespec[]){{1, 0}, {1, 0}}, 0), 0);
+    cr_assert_eq(rename("log", "log.2"), 0);
+    append("log.1.gz", "?");
+    start();
+    expect_failure(weir_next(cursor, NULL), -ESTALE, "compressed into log.1.gz");
+}
+
+SCRIPT(a_link_is_followed_into_another_directory) {
+    cr_assert(mkdir("real", 0777) == 0 && symlink("real/file", "log") == 0);
+    append("real/file", "a\n");
+    start();
+    expect_lines("a|");
+    cr_assert_eq(rename("real/file", "real/old"), 0);
+    append("real/file", "b\n");
+    expect_lines("b|");
+}
+
+SCRIPT(a_line_may_be_longer_than_a_read) {
+    static char text[600000];
+    memset(text, 'x', sizeof text - 2);
+    append("log", text);
+    append("log", "\nb\n");
+    start();
+    text[sizeof text - 2] = '|';
+    expect_lines(text);
+    expect_lines("b|");
+}
+
+Test(follow, mistakes_are_named) {
+    weir_bytes stranger = weir_bytes_static("a");
+    append("wide", "\xFF\xFEx\n");
+    expect_failure(weir_line_position(&stranger, &position), WEIR_EINVAL, "weir_follow_lines");
+    expect_failure(weir_run(weir_count(weir_follow_lines(NULL, NULL)), NULL), WEIR_EINVAL, "path");
+    expect_failure(weir_run(weir_count(weir_follow_lines("no/log", NULL)), NULL), -ENOENT,
+                   "follow no/log");
+    expect_failure(weir_run(weir_count(weir_follow_lines(directory, NULL)), NULL), -EISDIR,
+                   directory);
+    expect_failure(weir_run(weir_count(weir_follow_lines("wide", NULL)), NULL), WEIR_EENCODING,
+                   "UTF-16");
+}
+
+Test(follow, a_cancel_gives_no_part_of_a_line) {
+    uint64_t count = 1;
+    append("log", "unfinished");
+    weir_flow *lines = weir_stop_on(weir_follow_lines("log", NULL), weir_sleep(weir_millis(50)));
+    cr_assert_eq(weir_run(weir_count(lines), &count), 0);
+    cr_expect_eq(count, 0);
+}
+
+enum {
+    LINES = 20000,
+    LINES_PER_FILE = 500,
+    LINES_PER_RUN = 1700
+};
+
+static void *write_numbers(void *unused) {
+    (void)unused;
+    for (int i = 1; i < LINES; i++) {
+        char text[32];
+        if (i % LINES_PER_FILE == 0)
+            rotate(LINES / LINES_PER_FILE);
+        (void)snprintf(text, sizeof text, "%d\n", i);
+        append("log", text);
+    }
+    return NULL;
+}
+
+SCRIPT(each_line_comes_once_across_rotations_and_restarts) {
+    pthread_t writer;
+    append("log", "0\n");
+    start();
+    cr_assert_eq(pthread_create(&writer, NULL, write_numbers, NULL), 0);
+    for (int i = 0; i < LINES; i++) {
+        char text[32];
+        (void)snprintf(text, sizeof text, "%d|", i);
+        expect_lines(text);
+        if (i % LINES_PER_RUN == 0) {
+            stop();
+            start();
+        }
+    }
+    pthread_join(writer, NULL);
+}
