@@ -91,8 +91,8 @@ SCRIPT(closing, succeeds_though_a_finalizer_fails) {
 }
 
 SCRIPT(closing, begins_with_the_last_reference_and_leaves_leases_good) {
-    weir_pool *pool =
-        weir_pool_new(planted(), &(weir_pool_options){2, .home = weir_loop_current()}, NULL);
+    weir_pool *pool = weir_pool_new(
+        planted(), &(weir_pool_options){.size = 2, .home = weir_loop_current()}, NULL);
     weir_lease *lease = borrow(p, pool);
     weir_lease_drop(borrow(p, pool));
     weir_pool_unref(pool);
@@ -146,7 +146,8 @@ static void expect_unmarked(void *gone, const weir_pool_event *event) {
 }
 
 Test(closing, owned_context_outlives_a_lease_that_outlives_the_limit) {
-    weir_pool_options options = {1, .report = expect_unmarked, .close_limit = weir_millis(7)};
+    weir_pool_options options = {
+        .size = 1, .report = expect_unmarked, .close_limit = weir_millis(7)};
     tally gone = {0};
     weir_lease_drop(outlast(weir_own(weir_pooled(planted(), &options, &gone), &gone, mark)));
     expect_ok(weir_shutdown());
@@ -164,7 +165,7 @@ SCRIPT(closing, goes_on_after_a_cancel) {
 }
 
 Test(closing, shutdown_waits_for_neither_a_check_nor_the_idle_limit) {
-    weir_pool_options options = {2, .check = check_health, .max_idle = weir_seconds(1000)};
+    weir_pool_options options = {.size = 2, .check = check_health, .max_idle = weir_seconds(1000)};
     weir_pool *pool = weir_pool_new(planted(), &options, NULL);
     weir_lease *first, *second;
     plant.health = 1;
@@ -184,7 +185,7 @@ Test(closing, shutdown_waits_for_neither_a_check_nor_the_idle_limit) {
 
 Test(closing, freeing_the_home_finishes_what_the_last_reference_began) {
     weir_loop *home = weir_loop_new_virtual(0);
-    weir_pool_options options = {1, .max_idle = weir_seconds(1), .home = home};
+    weir_pool_options options = {.size = 1, .max_idle = weir_seconds(1), .home = home};
     weir_pool *pool = weir_pool_new(planted(), &options, NULL);
     plant.release_time = 3;
     expect_ok(weir_loop_run(home, weir_pool_lease(pool), NULL));

@@ -166,12 +166,14 @@ Test(threads, crowd_with_cancels_and_failures_never_exceeds_the_size) {
 }
 
 Test(threads, crowd_with_checks_and_time_limits_never_exceeds_the_size) {
-    crowd((weir_pool_options){8, check, .max_idle = weir_micros(200), .max_lifetime = 5000000},
-          false);
+    crowd(
+        (weir_pool_options){
+            .size = 8, .check = check, .max_idle = weir_micros(200), .max_lifetime = 5000000},
+        false);
 }
 
 Test(threads, close_under_a_crowd_finalizes_everything) {
-    crowd((weir_pool_options){8, check, .max_idle = weir_micros(200)}, true);
+    crowd((weir_pool_options){.size = 8, .check = check, .max_idle = weir_micros(200)}, true);
 }
 
 static tally jobs_begun, jobs_returned, gate;
