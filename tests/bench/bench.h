@@ -16,7 +16,7 @@ struct workload {
 
 /* Each ends with a NULL name. */
 extern const struct workload flow_workloads[], thread_workloads[], task_workloads[],
-    signal_workloads[], text_workloads[];
+    signal_workloads[], text_workloads[], operator_workloads[];
 
 /* x[i] = i * 2654435761 mod 2^32, for ten million i. Built before the first run is timed. */
 const uint64_t *input_numbers(void);

@@ -79,8 +79,9 @@ static void measure(const struct workload *workload, long runs) {
 }
 
 int main(int argc, char **argv) {
-    const struct workload *const tables[] = {flow_workloads, thread_workloads, task_workloads,
-                                             signal_workloads, text_workloads};
+    const struct workload *const tables[] = {flow_workloads, thread_workloads,
+                                             task_workloads, signal_workloads,
+                                             text_workloads, operator_workloads};
     const char *name = argc == 2 ? argv[1] : "", *runs = getenv("REPS");
     if (strcmp(name, "text") == 0) {
         write_text();
