@@ -3,7 +3,7 @@
 #include "lib/lanes.h"
 #include "lib/type.h"
 
-DEFINE_OWNER_FUNCTIONS(bytes, weir_bytes)
+WEIR_DEFINE_HOLDING(bytes, weir_bytes, owner)
 
 static uint64_t bytes_hash(const void *value) {
     const weir_bytes *bytes = value;

@@ -286,6 +286,7 @@ weir_desc *weir__desc_or_null(weir_desc *desc) {
 weir_task *weir__as_one_operator(weir_task *task) {
     if (!task->desc.fault) {
         task->desc.name = desc_input(&task->desc, 0)->name;
+        task->desc.ctx = desc_input(&task->desc, 0)->ctx;
         task->desc.traits |= SHARES_CTX;
     }
     return task;

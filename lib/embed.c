@@ -1,4 +1,4 @@
-/* Between steps the loop counts as asleep in its poller, so a waker makes the descriptor readable. */
+/* A loop that its host drives; weir__loop_leave hands it back. */
 #include <limits.h>
 #include <uv.h>
 
@@ -12,32 +12,30 @@ enum {
     MILLISECOND = 1000000
 };
 
-static bool has_work(const weir_loop *loop) {
-    return !list_empty(&loop->queue) || inbox_has_mail(&loop->inbox);
+static int embed(weir_loop *loop) {
+    int fd = weir__poller_open(loop);
+    loop->is_embedded = fd >= 0;
+    return fd < 0 ? weir_fail(fd, "open the loop's poller: %s", weir_strerror(fd)) : fd;
 }
 
-/* Polling also tells the kernel of the watches that have begun since the last time. */
-static void hand_back(weir_loop *loop) {
-    weir__poller_wait(loop, 0);
-    store_relaxed(&loop->parker.state, PARKER_ELSEWHERE);
-    full_fence();
-    if (has_work(loop))
-        weir__poller_interrupt(loop);
+static int check_embeddable(const weir_loop *loop) {
+    return loop && !loop->worker && !loop->is_virtual
+               ? 0
+               : weir_fail(WEIR_EINVAL, "only a loop from weir_loop_new can be embedded");
 }
 
 int weir_loop_fd(weir_loop *loop) {
-    if (!loop || loop->worker || loop->is_virtual)
-        return weir_fail(WEIR_EINVAL, "only a loop from weir_loop_new can be embedded");
-    int fd = weir__poller_open(loop);
-    if (fd < 0)
-        return weir_fail(fd, "open the loop's poller: %s", weir_strerror(fd));
-    if (!load_acquire(&loop->occupied) && load_relaxed(&loop->parker.state) == PARKER_AWAKE)
-        hand_back(loop);
+    if (check_embeddable(loop) < 0)
+        return WEIR_EINVAL;
+    bool was_embedded = loop->is_embedded;
+    int fd = embed(loop);
+    if (fd >= 0 && !was_embedded && loop != weir__this.loop)
+        weir__loop_hand_back(loop);
     return fd;
 }
 
 int weir_loop_timeout(const weir_loop *loop) {
-    if (!loop || has_work(loop))
+    if (!loop || loop_has_work(loop))
         return 0;
     weir_duration limit = weir__loop_until_timer(loop);
     return limit == WEIR_FOREVER
@@ -46,17 +44,19 @@ int weir_loop_timeout(const weir_loop *loop) {
 }
 
 int weir_loop_step(weir_loop *loop) {
-    int result = weir_loop_fd(loop);
+    int result = check_embeddable(loop);
     if (result < 0 || (result = weir__may_block("weir_loop_step")) < 0 ||
         (result = weir__loop_enter(loop, "weir_loop_step")) < 0)
         return result;
-    store_relaxed(&loop->parker.state, PARKER_AWAKE);
+    if ((result = embed(loop)) < 0) {
+        weir__loop_leave(loop);
+        return result;
+    }
     weir__poller_wait(loop, 0);
     weir_duration began = weir__clock();
     weir__timers_fire(loop, began);
-    while (has_work(loop) && weir__clock() - began < MILLISECOND)
+    while (loop_has_work(loop) && weir__clock() - began < MILLISECOND)
         weir__loop_advance(loop);
-    hand_back(loop);
     bool is_busy = !loop_is_empty(loop);
     weir__loop_leave(loop);
     return is_busy;

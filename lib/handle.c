@@ -50,13 +50,13 @@ static ALWAYS_INLINE void each_run(const char *owners, size_t n, size_t stride,
     }
 }
 
-int weir__handles_copy(void *to, const void *from, size_t n, size_t size, size_t offset) {
+int weir_handles_copy(void *to, const void *from, size_t n, size_t size, size_t offset) {
     each_run((const char *)from + offset, n, size, add_refs);
     memcpy(to, from, n * size);
     return 0;
 }
 
-void weir__handles_drop(void *values, size_t n, size_t size, size_t offset) {
+void weir_handles_drop(void *values, size_t n, size_t size, size_t offset) {
     each_run((const char *)values + offset, n, size, remove_refs);
 }
 
@@ -64,8 +64,8 @@ struct lone_handle {
     weir_handle *owner;
 };
 
-DEFINE_OWNER_FUNCTIONS(handle, struct lone_handle)
-DEFINE_OWNER_FUNCTIONS(vec, weir_vec)
+WEIR_DEFINE_HOLDING(handle, struct lone_handle, owner)
+WEIR_DEFINE_HOLDING(vec, weir_vec, owner)
 
 static bool handle_equal(const void *a, const void *b) {
     return *(weir_handle *const *)a == *(weir_handle *const *)b;

@@ -34,10 +34,23 @@ int weir__loop_enter(weir_loop *loop, const char *what) {
     if (__atomic_exchange_n(&loop->occupied, 1, __ATOMIC_ACQUIRE))
         return weir_fail(WEIR_EINVAL, "%s: another thread is running that loop", what);
     weir__this.loop = loop;
+    if (loop->is_embedded)
+        store_relaxed(&loop->parker.state, PARKER_AWAKE);
     return 0;
 }
 
+/* Polling also tells the kernel of the watches that have begun since the last time. */
+void weir__loop_hand_back(weir_loop *loop) {
+    weir__poller_wait(loop, 0);
+    store_relaxed(&loop->parker.state, PARKER_ELSEWHERE);
+    full_fence();
+    if (loop_has_work(loop))
+        weir__poller_interrupt(loop);
+}
+
 void weir__loop_leave(weir_loop *loop) {
+    if (loop->is_embedded)
+        weir__loop_hand_back(loop);
     weir__this.loop = NULL;
     store_release(&loop->occupied, 0);
 }

@@ -32,7 +32,7 @@ struct weir_loop {
     struct weir__poller *poller;
     struct weir__replicas *replicas; /* of atoms; see flows/signal/atom.c */
     weir_list marked;                /* signals whose subscribers are still to be marked */
-    bool is_virtual, shuffles;
+    bool is_virtual, shuffles, is_embedded;
     weir_duration virtual_now, virtual_effort;
     uint64_t random;
     struct weir__worker *worker; /* NULL unless it has a thread of its own */
@@ -54,6 +54,9 @@ void weir__loop_finish(weir_loop *loop);
 /* Make `loop` this thread's until weir__loop_leave. 0 or a failure that names `what`. */
 int weir__loop_enter(weir_loop *loop, const char *what);
 void weir__loop_leave(weir_loop *loop);
+
+/* While its host has it, a loop counts as asleep in its poller: a waker makes the descriptor readable. */
+void weir__loop_hand_back(weir_loop *loop);
 
 /* Give nodes their turns until one sets `*done`. */
 void weir__loop_run(weir_loop *loop, const bool *done);
@@ -100,8 +103,12 @@ static inline void loop_overran(weir_loop *loop) {
     loop->countdown = 1;
 }
 
+static inline bool loop_has_work(const weir_loop *loop) {
+    return !list_empty(&loop->queue) || inbox_has_mail(&loop->inbox);
+}
+
 static inline bool loop_is_empty(const weir_loop *loop) {
-    return !inbox_has_mail(&loop->inbox) && list_empty(&loop->queue) && list_empty(&loop->started);
+    return !loop_has_work(loop) && list_empty(&loop->started);
 }
 
 static inline void schedule(weir_node *node) {

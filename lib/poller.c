@@ -1,6 +1,7 @@
 #include "lib/poller.h"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -11,7 +12,8 @@
 
 enum {
     MILLISECOND = 1000000,
-    MOST_CLOSING = 256
+    MOST_CLOSING = 256,
+    LIBUV_DESCRIPTORS = 6
 };
 
 struct weir__poller {
@@ -20,6 +22,7 @@ struct weir__poller {
     uv_timer_t limit;
     weir_table polled; /* from descriptor to struct polled */
     size_t closing;
+    bool restarted; /* a handle is out of the kernel's set until libuv next runs */
 };
 
 /* libuv allows a descriptor one handle, so its watches share that. */
@@ -43,13 +46,37 @@ static void on_limit(uv_timer_t *limit) {
     uv_stop(limit->loop);
 }
 
+/*
+ * libuv aborts if it finds no descriptor for its signal pipe, and later if it was given one of 0 to 2.
+ * So see first that there are enough, and keep those three taken meanwhile.
+ */
+static int init_uv_loop(uv_loop_t *uv) {
+    int low[STDERR_FILENO + 1], high[LIBUV_DESCRIPTORS], lows = 0, highs = 0, code = 0;
+    while (highs < LIBUV_DESCRIPTORS && code == 0) {
+        int fd = eventfd(0, EFD_CLOEXEC);
+        if (fd < 0)
+            code = -errno;
+        else if (fd <= STDERR_FILENO && lows <= STDERR_FILENO)
+            low[lows++] = fd;
+        else
+            high[highs++] = fd;
+    }
+    while (highs > 0)
+        close(high[--highs]);
+    if (code == 0)
+        code = uv_loop_init(uv);
+    while (lows > 0)
+        close(low[--lows]);
+    return code;
+}
+
 int weir__poller_open(weir_loop *loop) {
     if (loop->poller)
         return uv_backend_fd(&loop->poller->uv);
     struct weir__poller *poller = weir__new(sizeof *poller);
     if (!poller)
         return WEIR_ENOMEM;
-    int code = uv_loop_init(&poller->uv);
+    int code = init_uv_loop(&poller->uv);
     if (code == 0 && (code = uv_async_init(&poller->uv, &poller->interrupt, on_interrupt)) < 0)
         uv_loop_close(&poller->uv);
     if (code < 0) {
@@ -82,7 +109,10 @@ void weir__poller_wait(weir_loop *loop, weir_duration limit) {
         uv_update_time(&poller->uv);
         uv_timer_start(&poller->limit, on_limit, (limit - 1) / MILLISECOND + 1, 0);
     }
-    uv_run(&poller->uv, limit ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+    do {
+        poller->restarted = false;
+        uv_run(&poller->uv, limit ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+    } while (poller->restarted && !limit);
     uv_timer_stop(&poller->limit);
     poller->closing = 0;
 }
@@ -135,6 +165,7 @@ static void on_ready(uv_poll_t *poll, int status, int events);
 
 static void listen_for(struct polled *polled, int events) {
     polled->events = events;
+    polled->loop->poller->restarted |= events != 0;
     uv_poll_start(&polled->poll, events, on_ready); /* with none, that stops it */
 }
 

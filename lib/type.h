@@ -19,22 +19,6 @@ static inline bool handle_is_unique(const weir_handle *handle) {
     return __atomic_load_n(&handle->refs, __ATOMIC_ACQUIRE) == 1;
 }
 
-/*
- * The copy and drop of any type that is plain but for one handle, `offset` bytes into each value.
- * A run of values with the same handle costs one atomic operation.
- */
-int weir__handles_copy(void *to, const void *from, size_t n, size_t size, size_t offset);
-void weir__handles_drop(void *values, size_t n, size_t size, size_t offset);
-
-/* Defines name_copy and name_drop for a T whose handle is its `owner`. */
-#define DEFINE_OWNER_FUNCTIONS(name, T)                                                            \
-    static int name##_copy(void *to, const void *from, size_t n) {                                 \
-        return weir__handles_copy(to, from, n, sizeof(T), offsetof(T, owner));                     \
-    }                                                                                              \
-    static void name##_drop(void *values, size_t n) {                                              \
-        weir__handles_drop(values, n, sizeof(T), offsetof(T, owner));                              \
-    }
-
 /* Defines T_type, for a pointer to a counted T. */
 #define DEFINE_POINTER_TYPE(T, ref, unref)                                                         \
     static int T##_copy_all(void *to, const void *from, size_t n) {                                \

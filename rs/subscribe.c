@@ -38,7 +38,7 @@ struct subscriber {
 struct listener {
     struct stage stage;
     struct subscriber *subscriber;
-    weir_waiter call; /* on the executor */
+    weir_waiter subscribing, call; /* on the executor */
     weir_rs_subscription *calling;
     size_t owed, requesting; /* demand that has yet to be sent, and that is being */
 };
@@ -53,6 +53,28 @@ static void subscriber_unref(weir_rs_subscriber *self) {
         return;
     weir_channel_unref(subscriber->channel);
     weir__free(subscriber, sizeof *subscriber);
+}
+
+/* With a reference; NULL if there is none. If `for_good`, there will be none again. */
+static weir_rs_subscription *subscription_of(struct subscriber *subscriber, bool for_good) {
+    take_lock(&subscriber->lock);
+    weir_rs_subscription *subscription = subscriber->subscription;
+    subscriber->dismissed |= for_good;
+    if (for_good)
+        subscriber->subscription = NULL;
+    drop_lock(&subscriber->lock);
+    if (subscription && !for_good)
+        subscription->ops->ref(subscription);
+    return subscription;
+}
+
+static void dismiss(struct subscriber *subscriber) {
+    weir_rs_subscription *subscription = subscription_of(subscriber, true);
+    if (!subscription)
+        return;
+    if (!load_relaxed(&subscriber->terminated))
+        subscription->ops->cancel(subscription);
+    subscription->ops->unref(subscription);
 }
 
 static void fail_from_afar(struct subscriber *subscriber, int code) {
@@ -82,32 +104,41 @@ static void on_subscribe(weir_rs_subscriber *self, weir_rs_subscription *subscri
     subscription->ops->ref(subscription);
     take_lock(&subscriber->lock);
     bool wanted = !subscriber->greeted && !subscriber->dismissed;
+    bool is_repeat = subscription == subscriber->subscription;
     if (wanted)
         subscriber->subscription = subscription;
     store_relaxed(&subscriber->greeted, true);
     drop_lock(&subscriber->lock);
     full_fence();
     bell_ring(&subscriber->bell, SUBSCRIBED);
-    if (!wanted) {
+    if (wanted)
+        return;
+    if (insist(subscriber, !is_repeat, "2.12: on_subscribe was called twice"))
         subscription->ops->cancel(subscription);
-        subscription->ops->unref(subscription);
-    }
+    subscription->ops->unref(subscription);
 }
 
-static void on_next(weir_rs_subscriber *self, const void *item) {
-    struct subscriber *subscriber = (struct subscriber *)self;
+/* Whether the item was in order. */
+static bool accept_item(struct subscriber *subscriber, const void *item) {
     uint64_t received = load_relaxed(&subscriber->received);
     store_relaxed(&subscriber->received, received + 1);
     if (!insist_on_greeting(subscriber) ||
         !insist(subscriber, received < load_acquire(&subscriber->requested),
                 "1.1: more items than were requested") ||
         !insist(subscriber, item || !subscriber->channel->item_size, "2.13: an item is NULL"))
-        return;
+        return false;
     int result = weir__channel_offer(subscriber->channel, item);
-    if (likely(result == 0) || result == WEIR_ECLOSED ||
-        !insist(subscriber, result != WEIR_EFULL, "1.3: signals overlapped"))
-        return;
-    fail_from_afar(subscriber, result);
+    if (likely(result == 0) || result == WEIR_ECLOSED)
+        return true;
+    if (insist(subscriber, result != WEIR_EFULL, "1.3: signals overlapped"))
+        fail_from_afar(subscriber, result);
+    return false;
+}
+
+/* A publisher that runs away inside `request` would never let the node have its turn to cancel. */
+static void on_next(weir_rs_subscriber *self, const void *item) {
+    if (unlikely(!accept_item((struct subscriber *)self, item)))
+        dismiss((struct subscriber *)self);
 }
 
 static void on_complete(weir_rs_subscriber *self) {
@@ -131,60 +162,40 @@ static void on_error(weir_rs_subscriber *self, int code, const char *message) {
 static const weir_rs_subscriber_ops subscriber_ops = {
     subscriber_ref, subscriber_unref, on_subscribe, on_next, on_error, on_complete};
 
-/* With a reference; NULL if there is none. If `for_good`, there will be none again. */
-static weir_rs_subscription *subscription_of(struct subscriber *subscriber, bool for_good) {
-    take_lock(&subscriber->lock);
-    weir_rs_subscription *subscription = subscriber->subscription;
-    subscriber->dismissed |= for_good;
-    if (for_good)
-        subscriber->subscription = NULL;
-    drop_lock(&subscriber->lock);
-    if (subscription && !for_good)
-        subscription->ops->ref(subscription);
-    return subscription;
-}
-
-static void dismiss(struct subscriber *subscriber) {
-    weir_rs_subscription *subscription = subscription_of(subscriber, true);
-    if (!subscription)
-        return;
-    if (!load_relaxed(&subscriber->terminated))
-        subscription->ops->cancel(subscription);
-    subscription->ops->unref(subscription);
-}
-
-/* Subscribes if there is no subscription to call, and otherwise requests. */
-static int call_publisher(weir_job *job, void *ctx, void *out) {
+static int call_subscribe(weir_job *job, void *ctx, void *out) {
     struct listener *self = ctx;
     weir_rs_publisher *publisher = DESC_OF(&self->stage.node, struct subscribe_flow)->publisher;
     (void)job;
     (void)out;
-    if (self->calling)
-        self->calling->ops->request(self->calling, (int64_t)self->requesting);
-    else
-        publisher->ops->subscribe(publisher, &self->subscriber->base);
+    publisher->ops->subscribe(publisher, &self->subscriber->base);
+    return 0;
+}
+
+static int call_request(weir_job *job, void *ctx, void *out) {
+    struct listener *self = ctx;
+    (void)job;
+    (void)out;
+    self->calling->ops->request(self->calling, (int64_t)self->requesting);
     return 0;
 }
 
 static void on_call_end(weir_waiter *call) {
-    struct listener *self = WEIR_CONTAINER(call, struct listener, call);
-    if (self->calling)
+    struct listener *self = (struct listener *)call->link.owner;
+    if (call == &self->call)
         self->calling->ops->unref(self->calling);
-    self->calling = NULL;
     if (call->error)
         fail_from_afar(self->subscriber, weir_throw(weir__error_take(&call->error)));
 }
 
-static void begin_call(struct listener *self) {
+static void begin_call(struct listener *self, weir_waiter *call, weir_via_fn *body) {
     weir_node *node = &self->stage.node;
     weir_executor *executor = DESC_OF(node, struct subscribe_flow)->options.executor;
-    self->call.on_end = on_call_end;
+    *call = (weir_waiter){.link.owner = node, .on_end = on_call_end};
     if (!executor)
-        call_publisher(NULL, self, NULL);
-    if (!executor || weir_begin_made(node, &self->call,
-                                     weir_via(executor, &weir_void_type, call_publisher, self),
+        body(NULL, self, NULL);
+    if (!executor || weir_begin_made(node, call, weir_via(executor, &weir_void_type, body, self),
                                      &weir_void_type, self))
-        on_call_end(&self->call);
+        on_call_end(call);
 }
 
 static bool owes_enough(const struct listener *self) {
@@ -206,7 +217,7 @@ static void listen_step(weir_node *node) {
     self->requesting = self->owed;
     self->owed = 0;
     store_release(&subscriber->requested, subscriber->requested + self->requesting);
-    begin_call(self);
+    begin_call(self, &self->call, call_request);
 }
 
 static void listen_start(weir_node *node) {
@@ -223,7 +234,7 @@ static void listen_start(weir_node *node) {
     self->stage.input = (weir_input){
         .link.shielded = true, .on_next = weir_pass_items, .on_ready = weir_pass_ready};
     weir_open_made(node, &self->stage.input, weir_from_channel(channel), flow->desc.type);
-    begin_call(self);
+    begin_call(self, &self->subscribing, call_subscribe);
     schedule(node);
 }
 
@@ -291,6 +302,8 @@ weir_flow *weir_subscribe(weir_rs_publisher *publisher, const weir_type *type,
     if (!draft.options.capacity)
         draft.options.capacity = DEFAULT_CAPACITY;
     weir_need(&draft.desc, publisher, "a publisher");
+    weir_need(&draft.desc, draft.options.capacity <= WEIR_MAX_CHANNEL,
+              "a capacity of at most 2^28");
     if (publisher)
         publisher->ops->ref(publisher);
     if (publisher && !type_flaw(type) && publisher->item_size != type->size)

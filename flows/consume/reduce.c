@@ -141,6 +141,18 @@ weir_task *weir_for_each(weir_flow *in, weir_each_fn *fn, void *ctx) {
     return weir_task_new(&draft.desc, sizeof draft);
 }
 
+static bool ignore_items(weir_input *input, const void *items, size_t n) {
+    (void)input;
+    (void)items;
+    (void)n;
+    return true;
+}
+
+weir_task *weir_drain(weir_flow *in) {
+    struct reduce_task draft = {{CONSUMER("weir_drain", &weir_void_type)}, .on_next = ignore_items};
+    return weir_task_new(&draft.desc, sizeof draft);
+}
+
 static bool count_items(weir_input *input, const void *items, size_t n) {
     (void)items;
     *(uint64_t *)weir_scratch(input->link.owner) += n;

@@ -1,4 +1,5 @@
 /* Addresses as text, and names as addresses. */
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,7 +52,10 @@ int weir_address_parse(const char *text, weir_address *out) {
     char host[NI_MAXHOST];
     (void)snprintf(host, sizeof host, "%.*s", colon ? (int)(colon - text) - 2 * bracketed : 0,
                    text + bracketed);
-    if (!colon || !is_port(colon + 1) || getaddrinfo(host, colon + 1, &hints, &found) != 0)
+    /* getaddrinfo alone would also read "1", "127.1" and octal. */
+    if (!colon || !is_port(colon + 1) ||
+        (!bracketed && inet_pton(AF_INET, host, &(struct in_addr){0}) != 1) ||
+        getaddrinfo(host, colon + 1, &hints, &found) != 0)
         return weir_fail(WEIR_EINVAL,
                          "\"%s\" is not an address such as 127.0.0.1:80, [::1]:80 or unix:/path",
                          text);
@@ -112,7 +116,7 @@ weir_task *weir_lookup(const char *host, const char *service) {
     struct query query;
     if (!host || !service || strlen(host) >= sizeof query.host ||
         strlen(service) >= sizeof query.service ||
-        (!service[strspn(service, "0123456789")] && !is_port(service)))
+        (!service[strspn(service, "0123456789+- \t\n\v\f\r")] && !is_port(service)))
         return (weir_task *)weir__desc_faulty(
             &weir_vec_type,
             weir__error(WEIR_EINVAL,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,18 @@ int weir__endpoint_fail(const weir_node *node, const char *verb, int code) {
     return weir_fail(code, "%s %s: %s", verb, (const char *)node->desc->value, weir_strerror(code));
 }
 
+/* A terminal that polls as writable may still block, so get a non-blocking file of our own for it. */
+static void reopen_terminal(struct endpoint *endpoint) {
+    char path[64];
+    bool is_master =
+        ptsname_r(endpoint->fd, path, sizeof path) == 0; /* whose name makes a new one */
+    int fd = !is_master && ttyname_r(endpoint->fd, path, sizeof path) == 0
+                 ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+                 : -1;
+    if (fd >= 0)
+        *endpoint = (struct endpoint){.fd = fd, .owns_fd = true};
+}
+
 int weir__endpoint_open(struct endpoint *endpoint, const weir_node *node, int flags) {
     const struct endpoint_desc *desc = DESC_OF(node, struct endpoint_desc);
     const char *verb = (flags & O_ACCMODE) == O_RDONLY ? "read" : "write";
@@ -47,6 +60,7 @@ int weir__endpoint_open(struct endpoint *endpoint, const weir_node *node, int fl
         return 0;
     if (desc->fd < 0)
         endpoint->fd = open(desc->desc.value, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    endpoint->owns_fd = desc->fd < 0 && endpoint->fd >= 0;
     if (endpoint->fd < 0 || fstat(endpoint->fd, &status) < 0)
         return weir__endpoint_fail(node, "open", -errno);
     if (S_ISDIR(status.st_mode))
@@ -54,15 +68,15 @@ int weir__endpoint_open(struct endpoint *endpoint, const weir_node *node, int fl
     int access = fcntl(endpoint->fd, F_GETFL) & O_ACCMODE;
     if (access != O_RDWR && access != (flags & O_ACCMODE))
         return weir__endpoint_fail(node, verb, -EBADF);
+    if (S_ISCHR(status.st_mode) && !endpoint->owns_fd && (flags & O_ACCMODE) == O_WRONLY)
+        reopen_terminal(endpoint);
     if (!S_ISSOCK(status.st_mode))
         endpoint->sort =
             S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ? ON_DISK : OTHER_STREAM;
     return 0;
 }
 
-int weir__endpoint_close(struct endpoint *endpoint, const weir_node *node) {
-    int fd = endpoint->fd;
+int weir__endpoint_close(struct endpoint *endpoint) {
     weir__watch_close(&endpoint->watch);
-    endpoint->fd = -1;
-    return fd >= 0 && DESC_OF(node, struct endpoint_desc)->fd < 0 && close(fd) < 0 ? -errno : 0;
+    return endpoint->owns_fd && close(endpoint->fd) < 0 ? -errno : 0;
 }

@@ -24,6 +24,7 @@ enum endpoint_sort {
 /* One run's descriptor. */
 struct endpoint {
     int fd;
+    bool owns_fd; /* which is then non-blocking */
     enum endpoint_sort sort;
     struct watch watch;
 };
@@ -47,7 +48,7 @@ void weir__endpoint_release(weir_desc *desc);
 int weir__endpoint_open(struct endpoint *endpoint, const weir_node *node, int flags);
 
 /* Close the watch, and the descriptor if this run opened it. 0 or a bare code. */
-int weir__endpoint_close(struct endpoint *endpoint, const weir_node *node);
+int weir__endpoint_close(struct endpoint *endpoint);
 
 /* weir_fail with "verb name: cause". */
 int weir__endpoint_fail(const weir_node *node, const char *verb, int code);

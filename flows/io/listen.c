@@ -33,8 +33,8 @@ weir_socket *weir_listen(const weir_address *address) {
         return NULL;
     }
     weir_socket *listener = weir_socket_adopt(fd);
-    if (listener)
-        listener->unlinks = address_family(address) == AF_UNIX;
+    if (listener && address_family(address) == AF_UNIX)
+        listener->file = weir__socket_file(listener);
     return listener;
 }
 
@@ -90,6 +90,8 @@ static void accept_one(weir_node *node) {
     int code = fd < 0 ? -errno : WEIR_ENOMEM;
     peer.size = size;
     weir_socket *client = fd < 0 ? NULL : weir__socket_new(fd, &peer);
+    if (client && address_family(&peer) == AF_UNIX) /* such a peer has no name of its own */
+        client->name = DESC_OF(node, struct endpoint_desc)->socket->name;
     if (client)
         weir_deliver(node, (const void *)&client, 1);
     else if ((code = recover_from((struct acceptor *)node, code)) < 0)
@@ -162,12 +164,6 @@ static weir_flow *serve_client(const struct flatten_flow *flow, const void *item
     return weir_none(&weir_void_type);
 }
 
-static int ignore(void *ctx, const void *item) {
-    (void)ctx;
-    (void)item;
-    return 0;
-}
-
 weir_task *weir_serve(weir_flow *clients, const weir_serve_options *options, weir_client_fn *serve,
                       void *ctx) {
     weir_serve_options with = options ? *options : (weir_serve_options){0};
@@ -181,5 +177,5 @@ weir_task *weir_serve(weir_flow *clients, const weir_serve_options *options, wei
     weir_need(&draft.flatten.desc, serve, "a function");
     weir_need_inputs_of(&draft.flatten.desc, &weir_socket_type);
     weir_flow *served = weir_flow_new(&draft.flatten.desc, sizeof draft);
-    return weir__as_one_operator(weir_for_each(served, ignore, ctx));
+    return weir__as_one_operator(weir_drain(served));
 }

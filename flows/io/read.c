@@ -188,7 +188,7 @@ static void read_destroy(weir_node *node) {
     if (file->claimed)
         store_release(&DESC_OF(node, struct endpoint_desc)->socket->reading,
                       file->gave_bytes ? SIDE_SPOILED : SIDE_FREE);
-    weir__endpoint_close(&file->endpoint, node);
+    weir__endpoint_close(&file->endpoint);
     for (size_t i = 0; i < KEPT_BUFFERS; i++)
         weir_handle_unref(file->buffers[i]);
 }

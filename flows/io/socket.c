@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/alloc.h"
@@ -39,6 +40,15 @@ weir_socket *weir_socket_adopt(int fd) {
     return weir__socket_new(fd, &name);
 }
 
+static const char *unix_path(const weir_socket *socket) {
+    return socket->name.text + strlen("unix:");
+}
+
+uint64_t weir__socket_file(const weir_socket *socket) {
+    struct stat status;
+    return lstat(unix_path(socket), &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
 weir_socket *weir_socket_ref(weir_socket *socket) {
     if (socket)
         count_up(&socket->refs);
@@ -48,8 +58,8 @@ weir_socket *weir_socket_ref(weir_socket *socket) {
 void weir_socket_unref(weir_socket *socket) {
     if (!socket || !count_down(&socket->refs))
         return;
-    if (socket->unlinks)
-        unlink(socket->name.text + strlen("unix:"));
+    if (socket->file && socket->file == weir__socket_file(socket)) /* and not a successor's */
+        unlink(unix_path(socket));
     close(socket->fd);
     weir__free(socket, sizeof *socket);
 }

@@ -18,8 +18,11 @@ struct weir_socket {
     int fd;
     uint32_t reading, writing; /* of side_state */
     weir_address_text name;
-    bool unlinks; /* it listens at the Unix path in `name` */
+    uint64_t file; /* the inode at which it listens, if that is a Unix path; or 0 */
 };
+
+/* The inode that is now at the Unix path in its name; 0 if none is. */
+uint64_t weir__socket_file(const weir_socket *socket);
 
 static inline int address_family(const weir_address *address) {
     sa_family_t family;

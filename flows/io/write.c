@@ -7,10 +7,13 @@
  * RWF_NOWAIT; or where that is refused, after a poll and with no more than is sure to fit.
  */
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -23,7 +26,8 @@
 
 enum {
     GATHER_SIZE = 64 << 10,
-    TERMINAL_WRITE = 128
+    TERMINAL_WRITE = 128,
+    REOPEN_AFTER = 20000000
 };
 
 struct writer {
@@ -34,7 +38,8 @@ struct writer {
     weir_bytes sending; /* what is left of it; lies in `spare` unless it has an owner */
     weir_waiter job;
     weir_pace pace;
-    bool claimed, synced;
+    weir_timer timer;
+    bool opened, claimed, synced;
 };
 
 static const weir_type byte_type = WEIR_PLAIN(char);
@@ -44,11 +49,25 @@ static void advance(weir_bytes *bytes, size_t count) {
     bytes->size -= count;
 }
 
+/* A new file's name is in its folder. One that cannot be read cannot be synced either. */
+static int sync_folder(const char *path) {
+    char copy[PATH_MAX];
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == EACCES ? 0 : -1;
+    int result = fsync(fd) < 0 && errno != EINVAL ? -1 : 0, error = errno;
+    close(fd);
+    errno = error;
+    return result;
+}
+
 static int write_blocking(weir_job *job, void *ctx, void *out) {
     struct writer *writer = ctx;
     (void)job;
     (void)out;
-    if (!writer->sending.size && fsync(writer->endpoint.fd) < 0)
+    if (!writer->sending.size &&
+        (fsync(writer->endpoint.fd) < 0 || sync_folder(writer->node.desc->value) < 0))
         return weir__endpoint_fail(&writer->node, "sync", -errno);
     while (writer->sending.size) {
         ssize_t count = write(writer->endpoint.fd, writer->sending.data, writer->sending.size);
@@ -68,7 +87,10 @@ static void begin_job(struct writer *writer) {
                     writer);
 }
 
-static ssize_t write_without_waiting(int fd, const weir_bytes *bytes) {
+static ssize_t write_without_waiting(const struct endpoint *endpoint, const weir_bytes *bytes) {
+    int fd = endpoint->fd;
+    if (endpoint->owns_fd)
+        return write(fd, bytes->data, bytes->size);
     ssize_t count =
         pwritev2(fd, &(struct iovec){(void *)bytes->data, bytes->size}, 1, -1, RWF_NOWAIT);
     if (count >= 0 || (errno != EOPNOTSUPP && errno != ENOSYS))
@@ -81,12 +103,12 @@ static ssize_t write_without_waiting(int fd, const weir_bytes *bytes) {
 }
 
 /* The signal that a broken pipe raises is held back, and taken before it can be delivered. */
-static ssize_t write_without_sigpipe(int fd, const weir_bytes *bytes) {
+static ssize_t write_without_sigpipe(const struct endpoint *endpoint, const weir_bytes *bytes) {
     sigset_t pipe_only, before;
     sigemptyset(&pipe_only);
     sigaddset(&pipe_only, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &pipe_only, &before);
-    ssize_t count = write_without_waiting(fd, bytes);
+    ssize_t count = write_without_waiting(endpoint, bytes);
     int error = errno;
     if (count < 0 ? error == EPIPE : (size_t)count < bytes->size)
         sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
@@ -105,7 +127,7 @@ static void send_some(struct writer *writer) {
     ssize_t count = endpoint->sort == SOCKET
                         ? send(endpoint->fd, writer->sending.data, writer->sending.size,
                                MSG_DONTWAIT | MSG_NOSIGNAL)
-                        : write_without_sigpipe(endpoint->fd, &writer->sending);
+                        : write_without_sigpipe(endpoint, &writer->sending);
     int code = count >= 0 || errno == EINTR ? 0 : -errno;
     if (count > 0)
         advance(&writer->sending, (size_t)count);
@@ -185,13 +207,43 @@ static void finish(struct writer *writer) {
     }
     if (writer->claimed)
         store_release(&desc->socket->writing, has_bytes(writer) ? SIDE_SPOILED : SIDE_FREE);
-    int code = weir__endpoint_close(&writer->endpoint, node);
+    int code = weir__endpoint_close(&writer->endpoint);
     weir__error_merge(&node->failure, weir__error_take(&writer->reader.failure));
     weir_end(node, code < 0 ? weir_catch(weir__endpoint_fail(node, "close", code)) : NULL);
 }
 
+/* A FIFO with no reader yet refuses to open, and gives nothing to wait on. */
+static bool awaits_reader(const weir_node *node, int result) {
+    struct stat status;
+    return result == -ENXIO && stat(node->desc->value, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static void try_to_open(struct writer *writer) {
+    weir_node *node = &writer->node;
+    const struct endpoint_desc *desc = DESC_OF(node, struct endpoint_desc);
+    int flags = O_WRONLY | O_CREAT | (desc->flags & WEIR_APPEND ? O_APPEND : O_TRUNC);
+    int result = weir__endpoint_open(&writer->endpoint, node, flags);
+    if (awaits_reader(node, result) && !node->cancelled) {
+        weir_timer_start(&writer->timer, node, weir_deadline(node, REOPEN_AFTER));
+        return;
+    }
+    if (awaits_reader(node, result))
+        result = weir_throw(CANCELLED);
+    if (result == 0 && desc->socket)
+        writer->claimed = (result = weir__socket_claim(desc->socket, &desc->socket->writing)) == 0;
+    if (weir_try(node, result) == 0)
+        weir_reader_open(node, &writer->reader, weir_flow_input(node->desc, 0));
+    writer->opened = true;
+    weir_timer_stop(&writer->timer);
+    schedule(node);
+}
+
 static void write_step(weir_node *node) {
     struct writer *writer = (struct writer *)node;
+    if (!writer->opened) {
+        try_to_open(writer);
+        return;
+    }
     weir_pace_begin(&writer->pace);
     while (can_gather(writer) && weir_pace_next(&writer->pace, node))
         gather(writer, writer->pace.batch);
@@ -210,16 +262,8 @@ static void write_step(weir_node *node) {
 
 static void write_start(weir_node *node) {
     struct writer *writer = (struct writer *)node;
-    const struct endpoint_desc *desc = DESC_OF(node, struct endpoint_desc);
     writer->gathered.type = writer->spare.type = &byte_type;
-    int result =
-        weir__endpoint_open(&writer->endpoint, node,
-                            O_WRONLY | O_CREAT | (desc->flags & WEIR_APPEND ? O_APPEND : O_TRUNC));
-    if (result == 0 && desc->socket)
-        writer->claimed = (result = weir__socket_claim(desc->socket, &desc->socket->writing)) == 0;
-    if (weir_try(node, result) == 0)
-        weir_reader_open(node, &writer->reader, weir_flow_input(node->desc, 0));
-    schedule(node);
+    try_to_open(writer);
 }
 
 static void write_destroy(weir_node *node) {

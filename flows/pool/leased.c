@@ -4,6 +4,7 @@
 #include "flows/combine/flatten.h"
 #include "flows/pool/pool.h"
 #include "lib/executor/executor.h"
+#include "lib/task/backoff.h"
 
 struct leased;
 
@@ -13,6 +14,7 @@ struct leased_task {
     weir_executor *executor;
     weir_pool_via_fn *body;
     weir_pool_map_fn *make_for_item;
+    weir_pool_map_via_fn *body_for_item;
     const void *item;
 };
 
@@ -53,8 +55,9 @@ static const weir_kind leased_kind = {.size = sizeof(struct leased),
 
 static int run_body(weir_job *job, void *ctx, void *out) {
     const struct leased *self = ctx;
-    return DESC_OF(&self->node, struct leased_task)
-        ->body(job, self->node.desc->ctx, self->lease, out);
+    const struct leased_task *task = DESC_OF(&self->node, struct leased_task);
+    return task->body ? task->body(job, task->desc.ctx, self->lease, out)
+                      : task->body_for_item(job, task->desc.ctx, self->lease, task->item, out);
 }
 
 static weir_task *make_job(const struct leased_task *task, struct leased *run) {
@@ -74,9 +77,10 @@ weir_task *weir_pool_via(weir_pool *pool, weir_executor *executor, const weir_ty
     return weir_task_new(&draft.desc, sizeof draft);
 }
 
+/* Its second input is the task for an item, with all filled in but that and the ctx. */
 struct pool_map_flow {
     struct flatten_flow flatten;
-    weir_pool_map_fn *make;
+    weir_retry_options retry;
 };
 
 static weir_task *make_for_item(const struct leased_task *task, struct leased *run) {
@@ -84,25 +88,52 @@ static weir_task *make_for_item(const struct leased_task *task, struct leased *r
 }
 
 static weir_flow *lease_for_item(const struct flatten_flow *flow, const void *item) {
-    weir_task *lease = desc_ref(desc_input(&flow->desc, 1));
-    struct leased_task draft = {
-        {DRAFT(leased_kind, flow->desc.name, flow->desc.type), OVER(lease), .ctx = flow->desc.ctx},
-        make_for_item,
-        .make_for_item = ((const struct pool_map_flow *)flow)->make,
-        .item = item};
-    return weir_from_task(weir_task_new(&draft.desc, sizeof draft));
+    const weir_retry_options *retry = &((const struct pool_map_flow *)flow)->retry;
+    struct leased_task draft = *(const struct leased_task *)desc_input(&flow->desc, 1);
+    weir_task *lease = desc_ref(desc_input(&draft.desc, 0));
+    draft.desc = (weir_desc){DRAFT(leased_kind, flow->desc.name, flow->desc.type), OVER(lease),
+                             .ctx = flow->desc.ctx};
+    draft.item = item;
+    weir__executor_ref(draft.executor);
+    weir_task *task = weir_task_new(&draft.desc, sizeof draft);
+    return weir_from_task(retry->attempts == 1 ? task : weir_retry(task, retry, flow->desc.ctx));
+}
+
+static weir_flow *pool_map_new(weir_flow *in, const weir_pool *pool, struct leased_task *pattern,
+                               const weir_retry_options *retry, void *ctx) {
+    const void *inputs[] = {in, weir_task_new(&pattern->desc, sizeof *pattern)};
+    struct pool_map_flow draft = {
+        {{DRAFT(weir__flatten_kind, pattern->desc.name, pattern->desc.type),
+          .inputs = (const void *)inputs, .input_count = 2, .ctx = ctx},
+         lease_for_item,
+         pool ? pool->core->options.size : 1,
+         AS_OPENED,
+         .waits_to_fail = true},
+        {.attempts = 1}};
+    if (retry)
+        draft.retry = weir__backoff_policy(&draft.flatten.desc, retry);
+    return weir_flow_new(&draft.flatten.desc, sizeof draft);
 }
 
 weir_flow *weir_pool_map(weir_flow *in, weir_pool *pool, const weir_type *type,
                          weir_pool_map_fn *make, void *ctx) {
-    const void *inputs[] = {in, weir__lease_for(pool, "weir_pool_map")};
-    struct pool_map_flow draft = {{{DRAFT(weir__flatten_kind, "weir_pool_map", type),
-                                    .inputs = (const void *)inputs, .input_count = 2, .ctx = ctx},
-                                   lease_for_item,
-                                   pool ? pool->core->options.size : 1,
-                                   AS_OPENED,
-                                   .waits_to_fail = true},
-                                  make};
-    weir_need(&draft.flatten.desc, make, "a function");
-    return weir_flow_new(&draft.flatten.desc, sizeof draft);
+    weir_task *lease = weir__lease_for(pool, "weir_pool_map");
+    struct leased_task pattern = {{DRAFT(leased_kind, "weir_pool_map", type), OVER(lease)},
+                                  make_for_item,
+                                  .make_for_item = make};
+    weir_need(&pattern.desc, make, "a function");
+    return pool_map_new(in, pool, &pattern, NULL, ctx);
+}
+
+weir_flow *weir_pool_map_via(weir_flow *in, weir_pool *pool, weir_executor *executor,
+                             const weir_retry_options *retry, const weir_type *type,
+                             weir_pool_map_via_fn *body, void *ctx) {
+    weir_task *lease = weir__lease_for(pool, "weir_pool_map_via");
+    struct leased_task pattern = {{DRAFT(leased_kind, "weir_pool_map_via", type), OVER(lease)},
+                                  make_job,
+                                  executor,
+                                  .body_for_item = body};
+    weir__executor_ref(executor);
+    weir_need(&pattern.desc, executor && body, "an executor and a body");
+    return pool_map_new(in, pool, &pattern, retry, ctx);
 }

@@ -27,6 +27,7 @@ weir_pool *weir_pool_new(weir_resource *resource, const weir_pool_options *optio
                           .options = *options,
                           .ctx = ctx,
                           .drained = drained};
+    core->virtual_home = core->home->is_virtual ? core->home : NULL;
     list_init(&core->idle);
     list_init(&core->waiters);
     weir_pool draft = {{DRAFT(weir__lease_kind, "weir_pool_lease", &weir_lease_type)}, core};
@@ -36,13 +37,13 @@ weir_pool *weir_pool_new(weir_resource *resource, const weir_pool_options *optio
 DEFINE_COUNTING(weir_pool)
 DEFINE_POINTER_TYPE(weir_pool, weir_pool_ref, weir_pool_unref);
 
-static weir_lease *lease_ref(weir_lease *lease) {
+weir_lease *weir_lease_ref(weir_lease *lease) {
     if (lease)
         count_up(&lease->refs);
     return lease;
 }
 
-DEFINE_POINTER_TYPE(weir_lease, lease_ref, weir_lease_drop);
+DEFINE_POINTER_TYPE(weir_lease, weir_lease_ref, weir_lease_drop);
 
 weir_task *weir__lease_for(weir_pool *pool, const char *name) {
     if (likely(pool))
@@ -87,7 +88,11 @@ static int close_and_wait(weir_proc *p, void *ctx, void *out) {
     int result = weir_await(p, weir_timeout(weir_dfv_deref(core->drained), limit), NULL);
     if (result == 0)
         return 0;
-    store_release(&core->home, weir_worker(0)); /* whoever ran the old one may now stop */
+    weir_loop *worker = weir_worker(0); /* whoever ran the old home may now stop */
+    take_lock(&core->lock);
+    core->home = worker;
+    store_release(&core->virtual_home, NULL);
+    drop_lock(&core->lock);
     weir_pool_stats stats = weir_pool_statistics(pool);
     if (result != WEIR_ETIMEDOUT)
         return result;
@@ -114,6 +119,8 @@ static void pooled_start(weir_node *node) {
     if (!options.home)
         options.home = node->loop;
     weir_pool *pool = weir_pool_new(desc_ref(desc_input(node->desc, 0)), &options, node->desc->ctx);
+    if (pool)
+        pool->core->ctx_owner = desc_ref(node->parent->owner->desc);
     *(weir_pool **)weir_out(node) = pool;
     weir_end(node, pool ? NULL : weir__error_take(&weir__this.error));
 }

@@ -28,7 +28,8 @@ struct core {
     weir_pool_stats stats; /* `busy` is left to be worked out */
     size_t used;           /* slots */
     weir_loop *home;
-    weir_started *reaper; /* while there is one */
+    const weir_loop *virtual_home; /* the same if it is virtual, and read with no lock; or NULL */
+    weir_started *reaper;          /* while there is one */
     weir_duration reaps_at;
     bool reaping;
 
@@ -37,7 +38,8 @@ struct core {
     weir_resource *resource;
     weir_pool_options options;
     void *ctx;
-    weir_dfv *drained; /* bound once it is closed, and has neither instance nor reaper */
+    weir_desc *ctx_owner; /* a weir_pooled, which may own `ctx`; or NULL */
+    weir_dfv *drained;    /* bound once it is closed, and has neither instance nor reaper */
 };
 
 /* A lease is its instance, with a count for this use of it. */
@@ -90,7 +92,8 @@ void weir__pool_finalize(weir_lease *instance);
 void weir__pool_begin_closing(struct core *core);
 
 static inline weir_duration pool_now(const struct core *core) {
-    return loop_now(load_acquire(&core->home));
+    const weir_loop *home = load_acquire(&core->virtual_home);
+    return home ? home->virtual_now : weir__clock();
 }
 
 static inline bool has_time_limits(const struct core *core) {

@@ -9,6 +9,7 @@ void weir__core_unref(struct core *core) {
     if (!count_down(&core->refs))
         return;
     desc_unref(core->resource);
+    desc_unref(core->ctx_owner);
     weir_dfv_unref(core->drained);
     weir__free(core, sizeof *core);
 }
@@ -49,10 +50,15 @@ static void report_on(const weir_lease *instance, weir_pool_event_kind kind,
                                              .instance = instance->id, .error = error});
 }
 
-/* `on_end` is called even if the task cannot be started. */
+/* `on_end` is called even if the task cannot be started. The lock keeps the home from going. */
 static void start_chore(weir_lease *instance, weir_task *task, weir_outcome_fn *on_end) {
-    weir_error *error =
-        weir_catch(weir_start(load_acquire(&instance->core->home), task, on_end, instance, NULL));
+    struct core *core = instance->core;
+    count_up(&core->refs); /* the chore may be over, and the last, before the lock is released */
+    take_lock(&core->lock);
+    weir_error *error = weir_catch(weir_start(core->home, desc_ref(task), on_end, instance, NULL));
+    drop_lock(&core->lock);
+    weir__core_unref(core);
+    desc_unref(task);
     if (error)
         on_end(instance, error, NULL);
     weir_error_unref(error);
@@ -120,8 +126,8 @@ static void start_reaper(struct core *core, weir_duration at) {
     weir_started *reaper;
     count_up(&core->refs);
     /* Started under the lock, which only queues it, so that its end finds its handle in place. */
-    if (weir_start(load_acquire(&core->home), weir_sleep(at - min_time(at, now)), on_reaper_woken,
-                   core, &reaper) < 0) {
+    if (weir_start(core->home, weir_sleep(at - min_time(at, now)), on_reaper_woken, core, &reaper) <
+        0) {
         __atomic_fetch_sub(&core->refs, 1, __ATOMIC_RELAXED); /* borrowers look at `expires` too */
         return;
     }
@@ -192,19 +198,31 @@ static ALWAYS_INLINE void recycle(weir_lease *instance, bool was_leased) {
     weir__pool_finalize(instance);
 }
 
+/* Whether it is not to be lent again, however healthy. */
+static bool is_spent(const weir_lease *instance) {
+    const struct core *core = instance->core;
+    return load_relaxed(&core->closed) || load_relaxed(&instance->broken) ||
+           (core->options.max_lifetime && end_of_life(instance) <= pool_now(core));
+}
+
 static void on_checked(void *instance, const weir_error *error, const void *healthy) {
-    if (!error && *(const int *)healthy) {
+    bool is_healthy = !error && *(const int *)healthy;
+    if (!is_healthy)
+        report_on(instance, WEIR_POOL_HEALTH_FAILURE, error);
+    if (is_healthy && !is_spent(instance))
         recycle(instance, false);
-        return;
-    }
-    report_on(instance, WEIR_POOL_HEALTH_FAILURE, error);
-    weir__pool_finalize(instance);
+    else
+        weir__pool_finalize(instance);
 }
 
 static weir_task *make_check(void *ctx, const void *nothing) {
     const weir_lease *instance = ctx;
     (void)nothing;
-    return instance->core->options.check(instance->core->ctx, instance->holding->value);
+    const struct core *core = instance->core;
+    if (core->options.check)
+        return core->options.check(core->ctx, instance->holding->value);
+    return weir__inspect_via(weir_blk(), &weir_int_type, core->options.check_via, core->ctx,
+                             instance->holding->value);
 }
 
 static NOINLINE void take_back_with_care(void *lease) {
@@ -213,12 +231,10 @@ static NOINLINE void take_back_with_care(void *lease) {
     report_on(instance, WEIR_POOL_RELEASE, NULL);
     take_lock(&core->lock);
     core->stats.leased--;
-    bool closed = core->closed;
     drop_lock(&core->lock);
-    if (closed || load_relaxed(&instance->broken) ||
-        (core->options.max_lifetime && end_of_life(instance) <= pool_now(core)))
+    if (is_spent(instance))
         weir__pool_finalize(instance);
-    else if (core->options.check)
+    else if (core->options.check || core->options.check_via)
         start_chore(
             instance,
             weir_then(weir_value(&weir_void_type, NULL), &weir_int_type, make_check, instance),
@@ -231,7 +247,7 @@ void weir_lease_drop(weir_lease *lease) {
     if (!lease || !count_down(&lease->refs))
         return;
     const weir_pool_options *options = &lease->core->options;
-    if (unlikely(options->report || options->check || options->max_lifetime ||
+    if (unlikely(options->report || options->check || options->check_via || options->max_lifetime ||
                  load_relaxed(&lease->broken)))
         weir__on_thread_stack(take_back_with_care, lease);
     else
@@ -241,7 +257,7 @@ void weir_lease_drop(weir_lease *lease) {
 void weir__pool_begin_closing(struct core *core) {
     weir_list idle;
     take_lock(&core->lock);
-    core->closed = true;
+    store_relaxed(&core->closed, true);
     for (struct borrower *waiter; (waiter = next_waiter(core));) {
         waiter->granted = A_REFUSAL;
         weir_wake(&waiter->served);

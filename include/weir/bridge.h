@@ -13,7 +13,7 @@ WEIR_BEGIN_DECLS
  * A publisher that runs @p flow on @p loop for each subscriber, and signals on that loop's thread.
  *
  * It takes one item beyond the demand, or a span of a pure flow, so that an end or a failure needs
- * none. A `cancel` abandons the flow; freeing the loop cancels it.
+ * none. A `cancel` abandons the flow; freeing the loop cancels it, and no one may subscribe after that.
  *
  * @return A publisher with one reference; NULL, with the current error set, on failure.
  */
@@ -22,7 +22,7 @@ WEIR_API WEIR_MUST_USE weir_rs_publisher *weir_publisher(weir_loop *loop, weir_f
 /** How to subscribe. A field that is zero takes its default. */
 typedef struct weir_subscribe_options {
     size_t capacity; /**< The most items that are requested or held. Default: 1024. */
-    /** For a publisher that blocks in `subscribe` or `request`: call them there, not on the loop. */
+    /** For a publisher that blocks in `subscribe` or `request`: each is called there, on a thread of its own. */
     weir_executor *executor;
 } weir_subscribe_options;
 

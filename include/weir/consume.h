@@ -21,6 +21,9 @@ WEIR_NEW weir_task *weir_reduce(weir_flow *in, const weir_type *type, const void
 /** Call @p fn, which may return WEIR_STOP, on each item. Gives no value. */
 WEIR_NEW weir_task *weir_for_each(weir_flow *in, weir_each_fn *fn, void *ctx);
 
+/** Take every item, for its effects. Gives no value. */
+WEIR_NEW weir_task *weir_drain(weir_flow *in);
+
 /** Give a weir_vec of all the items. */
 WEIR_NEW weir_task *weir_collect(weir_flow *in);
 

@@ -39,7 +39,10 @@ enum weir_write_flag {
     WEIR_SYNC = 2,   /**< Succeed only when the bytes are on the disk. */
 };
 
-/** weir_write_fd() to the file at @p path, which each run opens and closes, and a failure names. */
+/**
+ * weir_write_fd() to the file at @p path, which each run opens and closes, and a failure names.
+ * A FIFO is waited for until it has a reader.
+ */
 WEIR_NEW weir_task *weir_write_file(weir_flow *in, const char *path, unsigned flags);
 
 /** What weir_fd_ready() waits for. */

@@ -45,8 +45,13 @@ typedef struct weir_pool_event {
 typedef struct weir_pool_options {
     size_t
         size; /**< The most instances that exist at once, counting those being made or finalized. */
-    /** Makes a task of `int` after each return. 0 or a failure finalizes the instance. */
+              /**
+ * Makes a task of `int` after each return. 0 or a failure finalizes the instance. Closing waits for it,
+ * so give one that could hang a weir_timeout().
+ */
     weir_task_fn *check;
+    /** In place of `check`, for a blocking client: runs on weir_blk(), and returns above 0 for healthy. */
+    weir_inspect_fn *check_via;
     /** Called on whichever thread the event happens, perhaps on several at once, with no lock held. */
     void (*report)(void *ctx, const weir_pool_event *event);
     weir_duration max_idle; /**< Finalize an instance that has been idle for so long. 0: never. */
@@ -59,7 +64,7 @@ typedef struct weir_pool_options {
 /**
  * A pool of @p resource, with no instance yet.
  *
- * @param ctx  For `check` and `report`; it must outlive the last instance.
+ * @param ctx  For `check` and `report`; it must outlive the pool and its last instance.
  * @return NULL, with the current error set, on failure. Every function refuses a NULL pool.
  */
 WEIR_API WEIR_MUST_USE weir_pool *weir_pool_new(weir_resource *resource,
@@ -75,7 +80,8 @@ WEIR_API void weir_pool_unref(weir_pool *pool);
  * Fail those who wait, and all who come, with WEIR_ECLOSED; wait for the leases; finalize everything.
  *
  * Past `close_limit` it fails with WEIR_ETIMEDOUT and the number of leases that are out. After that,
- * or a cancel, the pool goes on closing, with weir_worker(0) for its home.
+ * or a cancel, the pool goes on closing, with weir_worker(0) for its home; checks and
+ * finalizers that have begun stay on the old one.
  */
 WEIR_NEW weir_task *weir_pool_close(weir_pool *pool);
 
@@ -98,10 +104,16 @@ WEIR_API void *weir_lease_value(const weir_lease *lease);
 /** The instance is broken: have it finalized, not lent again, when the lease is dropped. */
 WEIR_API void weir_lease_discard(weir_lease *lease);
 
+/** Take another reference to @p lease, which may be NULL. */
+WEIR_API weir_lease *weir_lease_ref(weir_lease *lease);
+
 /** Give up a reference to @p lease, which may be NULL. */
 WEIR_API void weir_lease_drop(weir_lease *lease);
 
-/** A resource of the pooled one's type: acquiring it takes a lease, and releasing it drops that. */
+/**
+ * A resource of the pooled one's type: acquiring it takes a lease, and releasing it drops that. To be
+ * able to discard an instance, take the lease itself.
+ */
 WEIR_NEW weir_resource *weir_pool_resource(weir_pool *pool);
 
 /** weir_via_fn with a lease, lent. */
@@ -117,6 +129,20 @@ typedef weir_task *weir_pool_map_fn(void *ctx, weir_lease *lease, const void *it
 /** weir_map_async() with a lease for each item, and as many at once as the pool's size. */
 WEIR_NEW weir_flow *weir_pool_map(weir_flow *in, weir_pool *pool, const weir_type *type,
                                   weir_pool_map_fn *make, void *ctx);
+
+/** weir_pool_via_fn for one item, lent. */
+typedef int weir_pool_map_via_fn(weir_job *job, void *ctx, weir_lease *lease, const void *item,
+                                 void *out);
+
+/**
+ * weir_pool_map() of weir_pool_via().
+ *
+ * @param retry  Copied; NULL for one attempt. Each attempt takes a lease of its own, so one that
+ *               discards a broken instance is followed by one with another.
+ */
+WEIR_NEW weir_flow *weir_pool_map_via(weir_flow *in, weir_pool *pool, weir_executor *executor,
+                                      const weir_retry_options *retry, const weir_type *type,
+                                      weir_pool_map_via_fn *body, void *ctx);
 
 /** A pool at one moment. */
 typedef struct weir_pool_stats {

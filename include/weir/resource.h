@@ -4,11 +4,12 @@
  * A resource is a description, with the rules of describe.h. Whatever was acquired is released exactly
  * once, however its use ends: the release is compelled, and the use's outcome comes only after it. A
  * failed release fails a use that succeeded, and is attached to the error of one that did not.
+ * If there is no memory even to start the release, the use fails, and the value is only dropped.
  */
 #ifndef WEIR_RESOURCE_H
 #define WEIR_RESOURCE_H
 
-#include <weir/describe.h>
+#include <weir/executor.h>
 
 WEIR_BEGIN_DECLS
 
@@ -19,6 +20,13 @@ WEIR_BEGIN_DECLS
  * @param release  Makes a void task of the value, which is dropped after that; NULL if the drop is enough.
  */
 WEIR_NEW weir_resource *weir_resource_new(weir_task *acquire, weir_task_fn *release, void *ctx);
+
+/** A job on the value of a resource, which is lent. @return As its user says, or a failure. */
+typedef int weir_inspect_fn(weir_job *job, void *ctx, const void *value);
+
+/** weir_resource_new() for a blocking client: @p open and @p close, or NULL, run on @p executor. */
+WEIR_NEW weir_resource *weir_resource_via(weir_executor *executor, const weir_type *type,
+                                          weir_via_fn *open, weir_inspect_fn *close, void *ctx);
 
 /** Makes the resource that depends on @p value, which is released only after that one. */
 typedef weir_resource *weir_resource_fn(void *ctx, const void *value);

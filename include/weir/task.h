@@ -41,6 +41,9 @@ WEIR_NEW weir_task *weir_task_map(weir_task *task, const weir_type *type, weir_m
 WEIR_NEW weir_task *weir_then(weir_task *task, const weir_type *type, weir_task_fn *next,
                               void *ctx);
 
+/** Run @p first, drop its value, and then run @p second. A failure of @p first is the result. */
+WEIR_NEW weir_task *weir_seq(weir_task *first, weir_task *second);
+
 /** Makes the task that takes over after @p error, which stays alive until that task has ended. */
 typedef weir_task *weir_task_recover_fn(void *ctx, const weir_error *error);
 

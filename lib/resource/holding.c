@@ -10,7 +10,10 @@ struct holding *weir__holding_new(const weir_desc *origin, size_t storage) {
 }
 
 void weir__holding_free(struct holding *holding) {
+    if (holding->stored)
+        type_drop(holding->stored, holding->storage, 1);
     desc_unref((void *)holding->origin);
+    desc_unref(holding->kept);
     weir__free(holding, holding->size);
 }
 
@@ -53,6 +56,39 @@ weir_resource *weir_resource_new(weir_task *acquire, weir_task_fn *release, void
     return (weir_resource *)weir__desc_new(&draft.desc, sizeof draft);
 }
 
+struct inspection {
+    weir_inspect_fn *fn;
+    void *ctx;
+    const void *value;
+    bool gives_result;
+};
+
+static int inspect(weir_job *job, void *ctx, void *out) {
+    const struct inspection *inspection = ctx;
+    int result = inspection->fn(job, inspection->ctx, inspection->value);
+    if (result >= 0 && inspection->gives_result)
+        *(int *)out = result;
+    return result;
+}
+
+weir_task *weir__inspect_via(weir_executor *executor, const weir_type *type, weir_inspect_fn *fn,
+                             void *ctx, const void *value) {
+    struct inspection inspection = {fn, ctx, value, type == &weir_int_type};
+    return weir_capture(weir_via(executor, type, inspect, &inspection), sizeof inspection);
+}
+
+/* The opening job keeps the executor alive. */
+weir_resource *weir_resource_via(weir_executor *executor, const weir_type *type, weir_via_fn *open,
+                                 weir_inspect_fn *close, void *ctx) {
+    weir_task *acquire = weir_via(executor, type, open, ctx);
+    struct resource_desc draft = weir__resource_draft("weir_resource_via", &acquire);
+    draft.desc.ctx = ctx;
+    draft.desc.traits = SHARES_CTX;
+    draft.executor = executor;
+    draft.close = close;
+    return (weir_resource *)weir__desc_new(&draft.desc, sizeof draft);
+}
+
 const weir_type *weir_resource_type(const weir_resource *resource) {
     const weir_desc *desc = resource ? &resource->desc : NULL;
     while (desc && (desc->traits & INDIRECT))
@@ -68,22 +104,27 @@ struct releaser {
     weir_error *error;
 };
 
+static weir_task *make_release(const struct holding *holding) {
+    const struct resource_desc *origin = holding->origin;
+    if (origin->release)
+        return origin->release(origin->desc.ctx, holding->value);
+    return weir__inspect_via(origin->executor, &weir_void_type, origin->close, origin->desc.ctx,
+                             holding->value);
+}
+
 static void release_step(weir_node *node) {
     struct releaser *self = (struct releaser *)node;
     for (struct holding *holding; (holding = self->next);) {
-        const struct resource_desc *origin = holding->origin;
-        if (holding->stored && origin->release && !self->begun) {
+        if (holding->stored && (holding->origin->release || holding->origin->close) &&
+            !self->begun) {
             self->begun = true;
-            if (!weir_begin_made(node, &self->child,
-                                 origin->release(origin->desc.ctx, holding->value), &weir_void_type,
+            if (!weir_begin_made(node, &self->child, make_release(holding), &weir_void_type,
                                  holding))
                 return;
         }
         weir__error_merge(&self->error, weir__error_take(&self->child.error));
         self->begun = false;
         self->next = holding->outer;
-        if (holding->stored)
-            type_drop(holding->stored, holding->storage, 1);
         weir__holding_free(holding);
     }
     weir_end(node, self->error);
@@ -92,12 +133,22 @@ static void release_step(weir_node *node) {
 static void release_start(weir_node *node) {
     struct releaser *self = (struct releaser *)node;
     self->next = node->desc->ctx;
+    ((weir_desc *)node->desc)->ctx = NULL;
     self->child.link.shielded = true;
     release_step(node);
 }
 
-static const weir_kind release_kind = {
-    .size = sizeof(struct releaser), .start = release_start, .step = release_step};
+static void drop_if_never_run(weir_desc *desc) {
+    for (struct holding *holding = desc->ctx, *outer; holding; holding = outer) {
+        outer = holding->outer;
+        weir__holding_free(holding);
+    }
+}
+
+static const weir_kind release_kind = {.size = sizeof(struct releaser),
+                                       .start = release_start,
+                                       .step = release_step,
+                                       .release = drop_if_never_run};
 
 weir_task *weir__release_and_unref(struct holding *holding, weir_resource *resource) {
     weir_desc draft = {DRAFT(release_kind, "a resource's release", &weir_void_type), .ctx = holding,

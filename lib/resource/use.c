@@ -43,8 +43,10 @@ static bool begin_use(struct bracket *self) {
     if (desc->use)
         return weir_begin_made(node, &self->child, desc->use(node->desc->ctx, self->outer->value),
                                node->desc->type, weir_out(node));
-    return weir_begin_made(node, &self->child, make_inner(desc, self->outer->value), &weir_ptr_type,
-                           (void *)&self->inner);
+    weir_task *inner = make_inner(desc, self->outer->value);
+    self->link->kept =
+        desc_ref(inner); /* it may own data, but not be what the holdings come from */
+    return weir_begin_made(node, &self->child, inner, &weir_ptr_type, (void *)&self->inner);
 }
 
 static void chain(struct bracket *self) {

@@ -8,7 +8,7 @@ struct boxed_outcome {
     _Alignas(WEIR_MAX_ALIGN) char value[];
 };
 
-DEFINE_OWNER_FUNCTIONS(result, weir_result)
+WEIR_DEFINE_HOLDING(result, weir_result, owner)
 
 const weir_type weir_result_type = WEIR_OWNING(weir_result, result_copy, result_drop);
 

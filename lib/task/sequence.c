@@ -73,6 +73,27 @@ weir_task *weir_then(weir_task *task, const weir_type *type, weir_task_fn *next,
     return SEAL(draft);
 }
 
+static void seq_step(weir_node *node) {
+    struct wrap *wrap = (struct wrap *)node;
+    if (wrap->second || wrap->child.error) {
+        weir__end_as(node, &wrap->child);
+        return;
+    }
+    type_drop(input_type(node), weir_scratch(node), 1);
+    wrap->second = true;
+    wrap_begin(wrap, weir_task_input(node->desc, 1), weir_out(node));
+}
+
+static const weir_kind seq_kind = {
+    .size = sizeof(struct wrap), .start = weir__wrap_start, .step = seq_step};
+
+weir_task *weir_seq(weir_task *first, weir_task *second) {
+    weir_task *inputs[] = {first, second};
+    weir_desc draft = {DRAFT(seq_kind, "weir_seq", type_of(second)), .inputs = (const void *)inputs,
+                       .input_count = 2, .scratch = scratch_for(first)};
+    return weir_task_new(&draft, sizeof draft);
+}
+
 struct recover_task {
     weir_desc desc;
     weir_task_recover_fn *recover;
