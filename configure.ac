@@ -76,6 +76,12 @@ AS_CASE([$enable_tests],
     [auto], [PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [:])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 
+# Each is for one example, which is left out if it is missing. The library uses neither.
+PKG_CHECK_MODULES([SQLITE], [sqlite3], [have_sqlite=yes], [have_sqlite=no])
+PKG_CHECK_MODULES([PQ], [libpq], [have_pq=yes], [have_pq=no])
+AM_CONDITIONAL([HAVE_SQLITE], [test "$have_sqlite" = yes])
+AM_CONDITIONAL([HAVE_PQ], [test "$have_pq" = yes])
+
 AC_CHECK_HEADERS([valgrind/valgrind.h])
 
 # Compiler flags

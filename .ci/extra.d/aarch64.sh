@@ -32,10 +32,11 @@ fi
 need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 [[ -d $sysroot ]] || unpack_libraries
 
+# Only the sysroot is searched, so an optional library of this machine counts as missing.
 pkg_config_paths="PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$libraries/pkgconfig"
 configure_in aarch64 --host=aarch64-linux-gnu --disable-static CFLAGS=-O1 \
     CPPFLAGS="-isystem $sysroot/usr/include" LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries" \
-    PKG_CONFIG="env $pkg_config_paths pkg-config"
+    PKG_CONFIG="env -u PKG_CONFIG_PATH $pkg_config_paths pkg-config"
 
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries
 TEST_WRAPPER=qemu-aarch64 make_in aarch64 check-portable
