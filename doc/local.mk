@@ -2,6 +2,22 @@
 # EXTRA_DIST += doc/PAGE.md puts a page in the tarball.
 examples += doc/examples/spreadsheet doc/examples/wordfreq
 
+log_sources = doc/examples/logs.c doc/examples/logs.h
+
+if HAVE_SQLITE
+examples += doc/examples/logsink
+endif
+doc_examples_logsink_SOURCES = doc/examples/logsink.c $(log_sources)
+doc_examples_logsink_CPPFLAGS = $(AM_CPPFLAGS) $(SQLITE_CFLAGS)
+doc_examples_logsink_LDADD = lib/libweir.la $(SQLITE_LIBS)
+
+if HAVE_PQ
+examples += doc/examples/pgload
+endif
+doc_examples_pgload_SOURCES = doc/examples/pgload.c $(log_sources)
+doc_examples_pgload_CPPFLAGS = $(AM_CPPFLAGS) $(PQ_CFLAGS)
+doc_examples_pgload_LDADD = lib/libweir.la $(PQ_LIBS)
+
 EXTRA_DIST += \
 	README.md \
 	doc/cancellation.md \

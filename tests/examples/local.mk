@@ -1,3 +1,6 @@
 tap_scripts += tests/examples/listings.sh tests/examples/wordfreq.sh
 tap_programs += tests/examples/steady
 test_programs += tests/examples/measure
+
+tap_scripts += tests/examples/logsink.sh tests/examples/pgload.sh
+EXTRA_DIST += tests/examples/logs.sh
