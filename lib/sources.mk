@@ -14,9 +14,11 @@ lib_sources += \
 	flows/consume/reduce.c \
 	flows/io/address.c \
 	flows/io/connect.c \
+	flows/io/decode.c \
 	flows/io/endpoint.c \
 	flows/io/endpoint.h \
 	flows/io/follow.c \
+	flows/io/frame.c \
 	flows/io/listen.c \
 	flows/io/log.h \
 	flows/io/log_file.c \
@@ -24,10 +26,13 @@ lib_sources += \
 	flows/io/log_read.c \
 	flows/io/log_watch.c \
 	flows/io/os_signal.c \
+	flows/io/process.c \
 	flows/io/read.c \
 	flows/io/read.h \
 	flows/io/socket.c \
 	flows/io/socket.h \
+	flows/io/spawn.c \
+	flows/io/spawn.h \
 	flows/io/split.c \
 	flows/io/write.c \
 	flows/parallel/farm.c \

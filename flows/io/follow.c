@@ -74,18 +74,6 @@ static void on_job_end(weir_waiter *job) {
         become_idle(self);
 }
 
-static void begin_job(struct follower *self) {
-    int code = weir__log_add_all(&self->reader.incoming, &self->directory.arrived);
-    if (weir_try(&self->node, weir__log_fail(&self->place, code)) < 0)
-        return;
-    self->directory.changed = false;
-    self->job.on_end = on_job_end;
-    if (weir_begin_made(&self->node, &self->job,
-                        weir_via(weir_blk(), &weir_void_type, read_blocking, self), &weir_void_type,
-                        self))
-        on_job_end(&self->job);
-}
-
 static int watch_directory(struct follower *self) {
     struct log_watch *directory = &self->directory;
     int code = 0;
@@ -108,6 +96,20 @@ static void follow_step(weir_node *node) {
     struct follower *self = (struct follower *)node;
     if (!node->failure)
         weir_try(node, weir__log_fail(&self->place, watch_directory(self)));
+}
+
+/* Events come first, or a file that a search has found might be announced after it was finished. */
+static void begin_job(struct follower *self) {
+    follow_step(&self->node);
+    int code = weir__log_add_all(&self->reader.incoming, &self->directory.arrived);
+    if (weir_try(&self->node, weir__log_fail(&self->place, code)) < 0 || self->node.failure)
+        return;
+    self->directory.changed = false;
+    self->job.on_end = on_job_end;
+    if (weir_begin_made(&self->node, &self->job,
+                        weir_via(weir_blk(), &weir_void_type, read_blocking, self), &weir_void_type,
+                        self))
+        on_job_end(&self->job);
 }
 
 /* 0 or a bare code. */

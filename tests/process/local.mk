@@ -1,1 +1,1 @@
-suites += tests/process/follow tests/process/signal
+suites += tests/process/child tests/process/follow tests/process/frame tests/process/signal
