@@ -113,3 +113,70 @@ SCRIPT(adapters, bad_arguments_take_no_lease) {
                    "weir_pool_map");
     expect_notes("");
 }
+
+/* A blocking client. Its first connection is found dead by whatever is done with it. */
+struct client {
+    tally opened, closed, on_a_loop;
+};
+
+static int dial(weir_job *job, void *ctx, void *out) {
+    struct client *client = ctx;
+    (void)job;
+    tally_add(&client->on_a_loop, weir_loop_current() != NULL);
+    *(struct counted *)out = counted_new(tally_add(&client->opened, 1) + 1);
+    return 0;
+}
+
+static int hang_up(weir_job *job, void *ctx, const void *connection) {
+    struct client *client = ctx;
+    tally_add(&client->on_a_loop, weir_loop_current() != NULL);
+    tally_add(&client->closed, number_in(connection) > 0);
+    return weir_job_check(job);
+}
+
+static int ping(weir_job *job, void *ctx, const void *connection) {
+    (void)job;
+    tally_add(&((struct client *)ctx)->on_a_loop, weir_loop_current() != NULL);
+    return number_in(connection) > 1;
+}
+
+static int insert(weir_job *job, void *ctx, weir_lease *lease, const void *item, void *out) {
+    *(int64_t *)out = *(const int64_t *)item;
+    if (ping(job, ctx, weir_lease_value(lease)))
+        return 0;
+    weir_lease_discard(lease);
+    return BROKEN;
+}
+
+static weir_pool *open_client(weir_proc *p, struct client *client, weir_pool_options options) {
+    weir_resource *connection = weir_resource_via(weir_blk(), &counted_type, dial, hang_up, client);
+    weir_pool *pool = NULL;
+    expect_ok(weir_acquire(p, weir_pooled(connection, &options, client), &pool));
+    return pool;
+}
+
+static void close_client(weir_proc *p, struct client *client, weir_pool *pool) {
+    expect_ok(weir_await(p, weir_pool_close(pool), NULL));
+    expect_eq(tally_get(&client->opened), 2);
+    expect_eq(tally_get(&client->closed), 2);
+    expect_eq(tally_get(&client->on_a_loop), 0);
+}
+
+SCRIPT(adapters, blocking_client_is_opened_checked_and_closed_off_the_loop) {
+    struct client client = {0};
+    weir_pool *pool = open_client(p, &client, (weir_pool_options){.size = 1, .check_via = ping});
+    together(p, VISIT(pool, "a", 0, 5), VISIT(pool, "b", 1, 5), VISIT(pool, "c", 2));
+    expect_notes("a=1@0 b=2@5 c=2@10");
+    close_client(p, &client, pool);
+}
+
+SCRIPT(adapters, item_is_tried_again_with_another_instance) {
+    struct client client = {0};
+    weir_pool *pool = open_client(p, &client, (weir_pool_options){.size = 1});
+    weir_retry_options retry = {.no_jitter = true};
+    weir_flow *rows = weir_pool_map_via(weir_range(7, 10), pool, weir_blk(), &retry, &weir_i64_type,
+                                        insert, &client);
+    expect_ok(weir_await(p, weir_for_each(rows, note_number, NULL), NULL));
+    expect_notes("7@100 8@100 9@100");
+    close_client(p, &client, pool);
+}
