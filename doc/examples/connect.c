@@ -5,7 +5,6 @@
  * the losers: a race cancels them, and drops a socket that connected too late.
  */
 #include <stdio.h>
-#include <sys/socket.h>
 
 #include <weir/weir.h>
 
@@ -50,15 +49,12 @@ static int connect_to_any(weir_proc *p, const weir_address *addresses, size_t co
     return result;
 }
 
-static int family_of(const weir_address *address) {
-    return ((const struct sockaddr *)address->storage)->sa_family;
-}
-
 /* Take from the best address's family and from the other in turn, so that a dead one costs little. */
 static size_t interleave(const weir_address *found, size_t count, weir_address *ordered) {
     size_t next[2] = {0, 0}, taken = 0;
+    int best = count ? weir_address_family(found) : 0;
     for (int side = 0; taken < count && taken < MOST_ADDRESSES; side = !side) {
-        while (next[side] < count && (family_of(&found[next[side]]) != family_of(found)) != side)
+        while (next[side] < count && (weir_address_family(&found[next[side]]) != best) != side)
             next[side]++;
         if (next[side] < count)
             ordered[taken++] = found[next[side]++];

@@ -45,17 +45,23 @@ static void raise_descriptor_limit(void) {
     }
 }
 
+static int announce(void *listener, void *out) {
+    (void)out;
+    printf("listening at %s\n", weir_socket_name(listener));
+    return fflush(stdout) == 0 ? 0 : weir_fail(-EIO, "cannot write to standard output");
+}
+
 static int serve_at(const char *where) {
     weir_address address;
     weir_socket *listener = weir_address_parse(where, &address) < 0 ? NULL : weir_listen(&address);
     if (!listener)
         return -1;
-    printf("listening at %s\n", weir_socket_name(listener));
-    (void)fflush(stdout);
 
     weir_serve_options options = {.on_error = log_failure};
     weir_task *server = weir_serve(weir_accept(listener), &options, converse, NULL);
+    server = weir_seq(weir_call(&weir_void_type, announce, listener), server);
     weir_socket_unref(listener);
+    /* These start in order, so the signals are caught by the time the address is printed. */
     return weir_run(weir_any(&weir_void_type,
                              WEIR_TASKS(weir_os_signal(SIGTERM), weir_os_signal(SIGINT), server)),
                     NULL);

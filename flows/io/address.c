@@ -64,6 +64,13 @@ int weir_address_parse(const char *text, weir_address *out) {
     return 0;
 }
 
+int weir_address_family(const weir_address *address) {
+    struct sockaddr name = {.sa_family = AF_UNSPEC};
+    if (address)
+        memcpy(&name, address->storage, sizeof name);
+    return name.sa_family;
+}
+
 weir_address_text weir_address_format(const weir_address *address) {
     weir_address_text formatted = {"an unknown address"};
     const struct sockaddr *name = address && address->size ? (const void *)address->storage : NULL;

@@ -12,6 +12,8 @@ weir_pool *weir_pool_new(weir_resource *resource, const weir_pool_options *optio
     else if (!resource || !options || options->size == 0)
         error =
             weir__error(WEIR_EINVAL, "weir_pool_new: needs a resource, and a size of at least 1");
+    else if (options->check && options->check_via)
+        error = weir__error(WEIR_EINVAL, "weir_pool_new: takes `check` or `check_via`, not both");
     struct core *core = error ? NULL : weir__alloc_lines(sizeof *core);
     weir_dfv *drained = core ? weir_dfv_new(&weir_void_type) : NULL;
     if (!drained) {

@@ -22,6 +22,9 @@ WEIR_API extern const weir_type weir_address_type;
 /** Read `127.0.0.1:80`, `[::1]:80` or `unix:/path`. For names, see weir_lookup(). @return 0 or WEIR_EINVAL. */
 WEIR_API WEIR_MUST_USE int weir_address_parse(const char *text, weir_address *out);
 
+/** `AF_INET`, `AF_INET6` or `AF_UNIX`; `AF_UNSPEC` for NULL or an address of zeros. */
+WEIR_API int weir_address_family(const weir_address *address);
+
 /** An address as text. */
 typedef struct weir_address_text {
     char text[120]; /**< In the form that weir_address_parse() reads. */

@@ -53,6 +53,8 @@ Test(consume, count_counts) {
     expect_task(weir_count(script("7 7 @10 7")), "@10 3 .");
     expect_task(weir_count(weir_range(0, 50000)), "50000 .");
     expect_task(weir_count(script("")), "0 .");
+    expect_task(weir_seq(weir_drain(script("7 @10 7")), weir_count(script(""))), "@10 0 .");
+    expect_failure(run_virtual(0, weir_drain(script("1 !")), NULL, NULL), -EIO, "boom");
 }
 
 Test(consume, first_takes_one_item_and_stops) {

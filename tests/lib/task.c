@@ -85,6 +85,13 @@ Test(task, then_skips_the_second_task_after_a_failure) {
     expect_trace("");
 }
 
+Test(task, seq_gives_the_second_value_unless_the_first_fails) {
+    expect_always(weir_seq(after(1, number(4)), after(2, number(5))), 5, 3);
+    expect_always(cancelled_at(1, weir_seq(never(), number(5))), WEIR_ECANCELED, 1);
+    expect_always(weir_seq(failing(-EIO, "first"), note('x')), -EIO, 0);
+    expect_trace("");
+}
+
 Test(task, child_that_starts_after_a_cancel_is_started_and_cancelled) {
     expect_run(0, cancelled_at(1, in_turn(weir_compel(nap(4)), together(note('s'), never()))),
                WEIR_ECANCELED, 4);

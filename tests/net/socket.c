@@ -12,6 +12,7 @@ Test(addresses, text_survives_the_round_trip) {
         weir_address address = address_at(texts[i]);
         weir_address_text formatted = weir_address_format(&address);
         cr_expect_str_eq(formatted.text, texts[i]);
+        cr_expect_eq(weir_address_family(&address), i < 2 ? AF_INET : i == 2 ? AF_INET6 : AF_UNIX);
     }
     cr_expect(strstr(weir_address_format(NULL).text, "unknown"));
 }
