@@ -82,6 +82,8 @@ PKG_CHECK_MODULES([PQ], [libpq], [have_pq=yes], [have_pq=no])
 AM_CONDITIONAL([HAVE_SQLITE], [test "$have_sqlite" = yes])
 AM_CONDITIONAL([HAVE_PQ], [test "$have_pq" = yes])
 
+AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
+    [AC_MSG_ERROR([weir needs glibc 2.34 or later])])
 AC_CHECK_HEADERS([valgrind/valgrind.h])
 
 # Compiler flags

@@ -48,6 +48,8 @@ const char *weir_strerror(int code) {
         return "Dependency cycle";
     case WEIR_EPROTOCOL:
         return "Flow protocol broken";
+    case WEIR_EPROCESS:
+        return "Child process failed";
     case WEIR_EENCODING:
         return "Unsupported text encoding";
     default: {

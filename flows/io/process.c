@@ -21,7 +21,7 @@
 #include "rs/flow.h"
 
 enum {
-    BY_PIDFD = 3, /* P_PIDFD, which older headers lack */
+    BY_PIDFD = 3, /* P_PIDFD, which glibc names only from 2.36 */
     KEPT_ERRORS = 1024,
     READS_PER_TURN = 32, /* enough to empty a pipe */
     GRACE_SECONDS = 5

@@ -4,7 +4,6 @@
  */
 #include "flows/io/spawn.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -76,25 +75,7 @@ int weir__pipe(int ends[2]) {
     return code;
 }
 
-/* These three return 0 or a positive errno, as posix_spawn does. */
-static int close_the_rest(posix_spawn_file_actions_t *actions) {
-#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
-    return posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
-#else
-    DIR *open_now = opendir("/proc/self/fd");
-    if (!open_now)
-        return errno;
-    int error = 0;
-    for (const struct dirent *entry; !error && (entry = readdir(open_now));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO)
-            error = posix_spawn_file_actions_addclose(actions, fd);
-    }
-    closedir(open_now);
-    return error;
-#endif
-}
-
+/* These two return 0 or a positive errno, as posix_spawn does. */
 static int arrange_files(posix_spawn_file_actions_t *actions, const struct command *command,
                          const int standard[3]) {
     int error = 0;
@@ -105,7 +86,7 @@ static int arrange_files(posix_spawn_file_actions_t *actions, const struct comma
             error = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDONLY, 0);
     if (!error && command->directory)
         error = posix_spawn_file_actions_addchdir_np(actions, command->directory);
-    return error ? error : close_the_rest(actions);
+    return error ? error : posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
 }
 
 static int start(const struct command *command, const posix_spawn_file_actions_t *actions,

@@ -30,6 +30,7 @@ enum weir_code {
     WEIR_ECYCLE = -4103,         /**< A value depends on itself. */
     WEIR_EPROTOCOL = -4104,      /**< An operator broke the flow protocol. */
     WEIR_EENCODING = -4105,      /**< Text is in an encoding that this stage does not read. */
+    WEIR_EPROCESS = -4106,       /**< A child process did not exit with status 0. */
 };
 
 /** A failure: its code, its message and its causes. Immutable, counted, usable on any thread. */

@@ -43,12 +43,12 @@ typedef struct weir_pool_event {
 
 /** How a pool behaves. Only `size` is needed. */
 typedef struct weir_pool_options {
-    size_t
-        size; /**< The most instances that exist at once, counting those being made or finalized. */
-              /**
- * Makes a task of `int` after each return. 0 or a failure finalizes the instance. Closing waits for it,
- * so give one that could hang a weir_timeout().
- */
+    /** The most instances that exist at once, counting those being made or finalized. */
+    size_t size;
+    /**
+     * Makes a task of `int` after each return. 0 or a failure finalizes the instance. Closing waits
+     * for it, so give one that could hang a weir_timeout().
+     */
     weir_task_fn *check;
     /** In place of `check`, for a blocking client: runs on weir_blk(), and returns above 0 for healthy. */
     weir_inspect_fn *check_via;

@@ -56,8 +56,5 @@ WEIR_NEW weir_flow *weir_process(const char *const *argv, weir_flow *in,
 WEIR_NEW weir_task *weir_process_run(const char *const *argv, weir_flow *in,
                                      const weir_process_options *options);
 
-/** The code of a child that did not exit with status 0. */
-#define WEIR_EPROCESS (-ECHILD)
-
 WEIR_END_DECLS
 #endif
