@@ -1,6 +1,7 @@
 # examples += doc/examples/NAME builds NAME.c with the library.
 # EXTRA_DIST += doc/PAGE.md puts a page in the tarball.
-examples += doc/examples/spreadsheet doc/examples/wordfreq
+examples += doc/examples/connect doc/examples/embed doc/examples/lineserver \
+	doc/examples/spreadsheet doc/examples/wordfreq
 
 log_sources = doc/examples/logs.c doc/examples/logs.h
 
@@ -20,13 +21,17 @@ doc_examples_pgload_LDADD = lib/libweir.la $(PQ_LIBS)
 
 EXTRA_DIST += \
 	README.md \
+	doc/bridge.md \
 	doc/cancellation.md \
 	doc/conformance.md \
 	doc/design.md \
 	doc/flows.md \
+	doc/io.md \
 	doc/limits.md \
 	doc/operators.md \
 	doc/ownership.md \
+	doc/performance.md \
+	doc/resources.md \
 	doc/signals.md \
 	doc/tasks.md \
 	doc/testing.md

@@ -8,10 +8,6 @@
 #include "lib/loop.h"
 #include "lib/poller.h"
 
-enum {
-    MILLISECOND = 1000000
-};
-
 static int embed(weir_loop *loop) {
     int fd = weir__poller_open(loop);
     loop->is_embedded = fd >= 0;
@@ -40,7 +36,7 @@ int weir_loop_timeout(const weir_loop *loop) {
     weir_duration limit = weir__loop_until_timer(loop);
     return limit == WEIR_FOREVER
                ? -1
-               : (int)min_time(add_time(limit, MILLISECOND - 1) / MILLISECOND, INT_MAX);
+               : (int)min_time(add_time(limit, WEIR_MILLISECOND - 1) / WEIR_MILLISECOND, INT_MAX);
 }
 
 int weir_loop_step(weir_loop *loop) {
@@ -55,7 +51,7 @@ int weir_loop_step(weir_loop *loop) {
     weir__poller_wait(loop, 0);
     weir_duration began = weir__clock();
     weir__timers_fire(loop, began);
-    while (loop_has_work(loop) && weir__clock() - began < MILLISECOND)
+    while (loop_has_work(loop) && weir__clock() - began < WEIR_MILLISECOND)
         weir__loop_advance(loop);
     bool is_busy = !loop_is_empty(loop);
     weir__loop_leave(loop);

@@ -11,7 +11,6 @@
 #include "lib/loop.h"
 
 enum {
-    MILLISECOND = 1000000,
     MOST_CLOSING = 256,
     LIBUV_DESCRIPTORS = 6
 };
@@ -107,7 +106,7 @@ void weir__poller_wait(weir_loop *loop, weir_duration limit) {
     struct weir__poller *poller = loop->poller;
     if (limit && limit != WEIR_FOREVER) {
         uv_update_time(&poller->uv);
-        uv_timer_start(&poller->limit, on_limit, (limit - 1) / MILLISECOND + 1, 0);
+        uv_timer_start(&poller->limit, on_limit, (limit - 1) / WEIR_MILLISECOND + 1, 0);
     }
     do {
         poller->restarted = false;

@@ -4,26 +4,20 @@
 #include <signal.h>
 #include <string.h>
 
-static int copy_entries(void *to, const void *from, size_t n) {
-    struct entry *entries = memcpy(to, from, n * sizeof *entries);
-    for (size_t i = 0; i < n; i++)
-        weir_handle_ref(entries[i].line.owner);
-    return 0;
-}
+WEIR_DEFINE_HOLDING(entry, struct entry, line.owner)
 
-static void drop_entries(void *entries, size_t n) {
-    for (size_t i = 0; i < n; i++)
-        weir_bytes_drop(&((struct entry *)entries)[i].line);
-}
-
-static const weir_type entry_type = WEIR_OWNING(struct entry, copy_entries, drop_entries);
+static const weir_type entry_type = WEIR_OWNING(struct entry, entry_copy, entry_drop);
 const weir_type bookmark_type = WEIR_PLAIN(struct bookmark);
 
-struct bookmark bookmark_from(int64_t number, const void *position, size_t size) {
-    struct bookmark bookmark = {.number = number};
-    if (size == sizeof bookmark.position)
-        memcpy(&bookmark.position, position, size);
-    return bookmark;
+int bookmark_from(const char *path, int64_t number, const void *position, size_t size,
+                  struct bookmark *out) {
+    out->number = number;
+    if (size == sizeof out->position) {
+        memcpy(&out->position, position, size);
+        return 0;
+    }
+    int result = weir_follow_start(path, &out->position);
+    return result < 0 ? result : 1;
 }
 
 int bookmark_after(const weir_vec *batch, struct bookmark *out) {
@@ -75,13 +69,10 @@ static bool is_transient(void *ctx, const weir_error *error) {
     return true;
 }
 
-weir_task *with_retry(weir_task *task, size_t attempts) {
-    weir_retry_options options = {.attempts = attempts,
-                                  .delay = weir_millis(20),
-                                  .max_delay = weir_seconds(5),
-                                  .should_retry = is_transient};
-    return weir_retry(task, &options, NULL);
-}
+const weir_retry_options keep_trying = {.attempts = WEIR_UNBOUNDED,
+                                        .delay = 20 * WEIR_MILLISECOND,
+                                        .max_delay = 5 * WEIR_SECOND,
+                                        .should_retry = is_transient};
 
 int run_program(weir_task *task) {
     int result = weir_run(task, NULL);

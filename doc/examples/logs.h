@@ -27,8 +27,12 @@ struct bookmark {
 
 extern const weir_type bookmark_type;
 
-/* A bookmark as it was stored. With no position, reading begins at the top of the present log. */
-struct bookmark bookmark_from(int64_t number, const void *position, size_t size);
+/*
+ * A bookmark as it was stored, and 0. With no position it is put at the top of the present log, and
+ * the result is 1: store it now, or a rotation before the first batch would be missed.
+ */
+int bookmark_from(const char *path, int64_t number, const void *position, size_t size,
+                  struct bookmark *out);
 
 /* The bookmark after the last entry of `batch`. */
 int bookmark_after(const weir_vec *batch, struct bookmark *out);
@@ -36,8 +40,8 @@ int bookmark_after(const weir_vec *batch, struct bookmark *out);
 /* Give weir_vecs of entries, from the bookmark that `load` gives until SIGTERM or SIGINT. */
 weir_flow *follow_batches(const char *path, weir_task *load);
 
-/* Run `task` again after a TRANSIENT failure, which is reported. */
-weir_task *with_retry(weir_task *task, size_t attempts);
+/* Tries again for ever after a TRANSIENT failure, which is reported. */
+extern const weir_retry_options keep_trying;
 
 /* Run `task`, report its failure, and return the exit status. */
 int run_program(weir_task *task);

@@ -41,29 +41,10 @@ static int open_database(weir_job *job, void *ctx, void *out) {
     return result;
 }
 
-static int close_database(weir_job *job, void *db, void *out) {
-    (void)job, (void)out;
-    return sqlite3_close(db) == SQLITE_OK ? 0 : failure(db);
-}
-
-static weir_task *release(void *ctx, const void *db) {
-    (void)ctx;
-    return weir_via(weir_blk(), &weir_void_type, close_database, *(sqlite3 *const *)db);
-}
-
-static int load_bookmark(weir_job *job, void *ctx, weir_lease *lease, void *out) {
+static int close_database(weir_job *job, void *ctx, const void *value) {
     (void)job, (void)ctx;
-    sqlite3 *db = *(sqlite3 **)weir_lease_value(lease);
-    sqlite3_stmt *query; /* max() makes it one row, of NULLs if there is no bookmark yet. */
-    if (sqlite3_prepare_v2(db, "SELECT max(number), position FROM bookmark", -1, &query, NULL))
-        return failure(db);
-    int result = sqlite3_step(query) == SQLITE_ROW ? 0 : failure(db);
-    if (result == 0)
-        *(struct bookmark *)out =
-            bookmark_from(sqlite3_column_int64(query, 0), sqlite3_column_blob(query, 1),
-                          (size_t)sqlite3_column_bytes(query, 1));
-    sqlite3_finalize(query);
-    return result;
+    sqlite3 *db = *(sqlite3 *const *)value;
+    return sqlite3_close(db) == SQLITE_OK ? 0 : failure(db);
 }
 
 static int bind_text(sqlite3_stmt *statement, int index, const weir_bytes *text) {
@@ -96,9 +77,24 @@ static int save_bookmark(sqlite3 *db, const struct bookmark *bookmark) {
     return result;
 }
 
-static int store_batch(weir_job *job, void *ctx, weir_lease *lease, void *out) {
-    (void)job, (void)out;
-    const weir_vec *batch = ctx;
+static int load_bookmark(weir_job *job, void *ctx, weir_lease *lease, void *out) {
+    (void)job, (void)ctx;
+    sqlite3 *db = *(sqlite3 **)weir_lease_value(lease);
+    sqlite3_stmt *query; /* max() makes it one row, of NULLs if there is no bookmark yet. */
+    if (sqlite3_prepare_v2(db, "SELECT max(number), position FROM bookmark", -1, &query, NULL))
+        return failure(db);
+    int result = sqlite3_step(query) == SQLITE_ROW ? 0 : failure(db);
+    if (result == 0)
+        result =
+            bookmark_from(log_path, sqlite3_column_int64(query, 0), sqlite3_column_blob(query, 1),
+                          (size_t)sqlite3_column_bytes(query, 1), out);
+    sqlite3_finalize(query);
+    return result > 0 ? save_bookmark(db, out) : result;
+}
+
+static int store_batch(weir_job *job, void *ctx, weir_lease *lease, const void *item, void *out) {
+    (void)job, (void)ctx, (void)out;
+    const weir_vec *batch = item;
     sqlite3 *db = *(sqlite3 **)weir_lease_value(lease);
     struct bookmark bookmark;
     int result;
@@ -110,18 +106,14 @@ static int store_batch(weir_job *job, void *ctx, weir_lease *lease, void *out) {
     return result;
 }
 
-static weir_task *store(void *pool, const void *batch) {
-    return with_retry(weir_pool_via(pool, weir_blk(), &weir_void_type, store_batch, (void *)batch),
-                      WEIR_UNBOUNDED);
-}
-
 /* The pipeline: the next batch is read and parsed while this one is stored. */
 static weir_task *sink(void *ctx, const void *value) {
     (void)ctx;
     weir_pool *pool = *(weir_pool *const *)value;
     weir_task *load = weir_pool_via(pool, weir_blk(), &bookmark_type, load_bookmark, NULL);
-    weir_flow *batches = follow_batches(log_path, with_retry(load, WEIR_UNBOUNDED));
-    return weir_count(weir_map_async(batches, 1, &weir_void_type, store, pool));
+    weir_flow *batches = follow_batches(log_path, weir_retry(load, &keep_trying, NULL));
+    return weir_drain(weir_pool_map_via(batches, pool, weir_blk(), &keep_trying, &weir_void_type,
+                                        store_batch, NULL));
 }
 
 int main(int argc, char **argv) {
@@ -132,8 +124,8 @@ int main(int argc, char **argv) {
     log_path = argv[1];
     database_path = argv[2];
     weir_resource *database =
-        weir_resource_new(weir_via(weir_blk(), &weir_ptr_type, open_database, NULL), release, NULL);
+        weir_resource_via(weir_blk(), &weir_ptr_type, open_database, close_database, NULL);
     weir_pool_options options = {.size = 1}; /* SQLite has one writer at a time. */
     return run_program(
-        weir_with(weir_pooled(database, &options, NULL), &weir_u64_type, sink, NULL));
+        weir_with(weir_pooled(database, &options, NULL), &weir_void_type, sink, NULL));
 }

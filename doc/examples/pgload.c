@@ -59,28 +59,18 @@ static int open_connection(weir_job *job, void *ctx, void *out) {
     return 0;
 }
 
-static int close_connection(weir_job *job, void *connection, void *out) {
-    (void)job, (void)out;
-    PQfinish(connection);
+static int close_connection(weir_job *job, void *ctx, const void *connection) {
+    (void)job, (void)ctx;
+    PQfinish(*(PGconn *const *)connection);
     return 0;
 }
 
-static weir_task *release(void *ctx, const void *connection) {
-    (void)ctx;
-    return weir_via(weir_blk(), &weir_void_type, close_connection, *(PGconn *const *)connection);
-}
-
-static int answers(weir_job *job, void *connection, void *out) {
-    (void)job;
-    PGresult *reply = PQexec(connection, "");
-    *(int *)out = PQresultStatus(reply) == PGRES_EMPTY_QUERY;
+static int answers(weir_job *job, void *ctx, const void *connection) {
+    (void)job, (void)ctx;
+    PGresult *reply = PQexec(*(PGconn *const *)connection, "");
+    bool answered = PQresultStatus(reply) == PGRES_EMPTY_QUERY;
     PQclear(reply);
-    return 0;
-}
-
-static weir_task *check_health(void *ctx, const void *connection) {
-    (void)ctx;
-    return weir_via(weir_blk(), &weir_int_type, answers, *(PGconn *const *)connection);
+    return answered;
 }
 
 static PGconn *connection_of(const weir_lease *lease) {
@@ -134,42 +124,42 @@ static int execute(weir_lease *lease, const char *sql, const struct parameters *
                                       p->sizes, p->formats, BINARY));
 }
 
-static int load_bookmark(weir_job *job, void *ctx, weir_lease *lease, void *out) {
-    (void)job, (void)ctx;
-    int result = finish(lease, PQexec(connection_of(lease), schema));
-    if (result < 0)
-        return result;
-    const char *query = "SELECT number, position FROM bookmark WHERE number > 0";
-    PGresult *reply = PQexecParams(connection_of(lease), query, 0, NULL, NULL, NULL, NULL, BINARY);
-    struct bookmark bookmark = {0};
-    if (PQntuples(reply) > 0) {
-        uint64_t number;
-        memcpy(&number, PQgetvalue(reply, 0, 0), sizeof number);
-        bookmark = bookmark_from((int64_t)be64toh(number), PQgetvalue(reply, 0, 1),
-                                 (size_t)PQgetlength(reply, 0, 1));
-    }
-    if ((result = finish(lease, reply)) == 0)
-        *(struct bookmark *)out = bookmark;
-    return result;
-}
-
 /* Never backwards, since a statement on a lost connection may yet run. */
-static int save_bookmark(weir_job *job, void *ctx, weir_lease *lease, void *out) {
-    (void)job, (void)out;
-    const struct bookmark *bookmark = ctx;
+static int save_bookmark(weir_job *job, void *ctx, weir_lease *lease, const void *item, void *out) {
+    (void)job, (void)ctx, (void)out;
+    const struct bookmark *bookmark = item;
     struct parameters p = {0};
     add_number(&p, bookmark->number);
     add_bytes(&p, &bookmark->position, sizeof bookmark->position);
     return execute(lease,
                    "INSERT INTO bookmark VALUES (1, $1, $2) ON CONFLICT (id)"
-                   "    DO UPDATE SET number = $1, position = $2 WHERE bookmark.number < $1",
+                   "    DO UPDATE SET number = $1, position = $2"
+                   "    WHERE bookmark.number < $1 OR bookmark.position IS NULL",
                    &p);
 }
 
+static int load_bookmark(weir_job *job, void *ctx, weir_lease *lease, void *out) {
+    int result = finish(lease, PQexec(connection_of(lease), schema));
+    if (result < 0)
+        return result;
+    const char *query = "SELECT number, position FROM bookmark WHERE number >= 0"
+                        "    UNION ALL VALUES (0, NULL::bytea)"
+                        "    ORDER BY 1 DESC, 2 NULLS LAST";
+    PGresult *reply = PQexecParams(connection_of(lease), query, 0, NULL, NULL, NULL, NULL, BINARY);
+    if ((result = outcome(lease, reply)) == 0) {
+        uint64_t number;
+        memcpy(&number, PQgetvalue(reply, 0, 0), sizeof number);
+        result = bookmark_from(log_path, (int64_t)be64toh(number), PQgetvalue(reply, 0, 1),
+                               (size_t)PQgetlength(reply, 0, 1), out);
+    }
+    PQclear(reply);
+    return result > 0 ? save_bookmark(job, ctx, lease, out, NULL) : result;
+}
+
 /* One statement, and so one transaction. Gives the bookmark after the batch. */
-static int insert_batch(weir_job *job, void *ctx, weir_lease *lease, void *out) {
-    (void)job;
-    const weir_vec *batch = ctx;
+static int insert_batch(weir_job *job, void *ctx, weir_lease *lease, const void *item, void *out) {
+    (void)job, (void)ctx;
+    const weir_vec *batch = item;
     struct parameters p = {0};
     char sql[BATCH_SIZE * sizeof "($9999,$9999,$9999,$9999)," + 64];
     char *end = stpcpy(sql, "INSERT INTO entries VALUES ");
@@ -187,27 +177,18 @@ static int insert_batch(weir_job *job, void *ctx, weir_lease *lease, void *out) 
     return result < 0 ? result : bookmark_after(batch, out);
 }
 
-/* The retry is around the lease, so each attempt can have another connection. */
-static weir_task *insert(void *pool, const void *batch) {
-    return with_retry(weir_pool_via(pool, weir_blk(), &bookmark_type, insert_batch, (void *)batch),
-                      WEIR_UNBOUNDED);
-}
-
-static weir_task *save(void *pool, const void *bookmark) {
-    return with_retry(
-        weir_pool_via(pool, weir_blk(), &weir_void_type, save_bookmark, (void *)bookmark),
-        WEIR_UNBOUNDED);
-}
-
-/* The pipeline: weir_map_async() gives bookmarks in the log's order, and the latest is saved. */
+/* The pipeline: bookmarks come in the log's order, and those that cannot be saved in time are skipped. */
 static weir_task *load(void *ctx, const void *value) {
     (void)ctx;
     weir_pool *pool = *(weir_pool *const *)value;
+    weir_retry_options briefly = keep_trying;
+    briefly.attempts = 4;
     weir_task *resume = weir_pool_via(pool, weir_blk(), &bookmark_type, load_bookmark, NULL);
-    weir_flow *batches = follow_batches(log_path, with_retry(resume, 4));
-    weir_flow *bookmarks = weir_map_async(batches, CONNECTIONS, &bookmark_type, insert, pool);
-    weir_flow *latest = weir_relieve(bookmarks, NULL, NULL);
-    return weir_count(weir_map_async(latest, 1, &weir_void_type, save, pool));
+    weir_flow *f = follow_batches(log_path, weir_retry(resume, &briefly, NULL));
+    f = weir_pool_map_via(f, pool, weir_blk(), &keep_trying, &bookmark_type, insert_batch, NULL);
+    f = weir_relieve(f, NULL, NULL);
+    return weir_drain(
+        weir_pool_map_via(f, pool, weir_blk(), &keep_trying, &weir_void_type, save_bookmark, NULL));
 }
 
 int main(int argc, char **argv) {
@@ -217,9 +198,9 @@ int main(int argc, char **argv) {
     }
     log_path = argv[1];
     conninfo = argv[2];
-    weir_resource *connection = weir_resource_new(
-        weir_via(weir_blk(), &weir_ptr_type, open_connection, NULL), release, NULL);
-    weir_pool_options options = {.size = CONNECTIONS, .check = check_health};
+    weir_resource *connection =
+        weir_resource_via(weir_blk(), &weir_ptr_type, open_connection, close_connection, NULL);
+    weir_pool_options options = {.size = CONNECTIONS, .check_via = answers};
     return run_program(
-        weir_with(weir_pooled(connection, &options, NULL), &weir_u64_type, load, NULL));
+        weir_with(weir_pooled(connection, &options, NULL), &weir_void_type, load, NULL));
 }

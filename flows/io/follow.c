@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <weir/executor.h>
@@ -206,4 +207,18 @@ weir_flow *weir_follow_lines(const char *path, const weir_file_position *resume)
         resume ? *resume : (weir_file_position){0}};
     weir__keep_text(&draft.desc, path, "a path");
     return weir_flow_new(&draft.desc, sizeof draft);
+}
+
+int weir_follow_start(const char *path, weir_file_position *start) {
+    struct statx status;
+    struct timespec now;
+    if (!path || !start)
+        return weir_fail(WEIR_EINVAL,
+                         "weir_follow_start: needs a path and a place for the position");
+    clock_gettime(CLOCK_REALTIME_COARSE, &now); /* never later than a time that a file is given */
+    int code = weir__log_stat(AT_FDCWD, path, &status, start);
+    if (code != -ENOENT)
+        return weir__log_fail(&(struct log_place){.path = path}, code);
+    *start = (weir_file_position){.birth = now.tv_sec * INT64_C(1000000000) + now.tv_nsec};
+    return 0;
 }

@@ -72,7 +72,8 @@ void weir__log_close_all(weir_queue *files);
 
 /*
  * log_find.c. Put in `files`, which is empty, the file that holds `position` or a copy of it, and then
- * all later ones. 1; 0 if there is none; or a failure.
+ * all later ones. With no inode, that is the first file that was written since its `birth`.
+ * 1; 0 if there is none; or a failure.
  */
 int weir__log_find(const struct log_place *place, const weir_file_position *position,
                    weir_queue *files);
@@ -102,7 +103,7 @@ void weir__log_watch_close(struct log_watch *watch);
 struct log_reader {
     weir_queue files;          /* the first is being read */
     weir_queue incoming;       /* to be added to those */
-    weir_file_position resume; /* to be found first, unless its inode is 0 */
+    weir_file_position resume; /* to be found first, unless it is all zeros */
     weir_bytes lines;          /* what was read: whole lines, the last perhaps with no LF */
     weir_bytes unfinished;     /* the bytes after the first file's last LF */
     bool lingering;            /* only time keeps it from the next file */

@@ -124,14 +124,21 @@ static int try_entry(const struct log_place *place, const struct entry *entry,
         close(file.fd);
         return code;
     }
-    file.offset = file.witness.offset = position->offset;
-    file.witness.check = position->check;
+    if (position->offset) {
+        file.offset = file.witness.offset = position->offset;
+        file.witness.check = position->check;
+    }
     return (code = weir__log_add(files, file)) < 0 ? code : 1;
 }
 
 /* The file itself, or else the newest with its bytes: a copy, or itself on a renumbered device. */
 static int find_start(const struct log_place *place, const weir_queue *entries,
                       const weir_file_position *position, weir_queue *files, size_t *index) {
+    for (*index = 0; !position->inode && *index < entries->count; ++*index) {
+        const struct entry *entry = entry_at(entries, *index);
+        if (!entry->compressed && entry->modified >= position->birth)
+            return try_entry(place, entry, position, files);
+    }
     for (int copies = 0; copies <= (position->offset > 0); copies++)
         for (*index = entries->count; (*index)-- > 0;) {
             const struct entry *entry = entry_at(entries, *index);
@@ -153,10 +160,13 @@ static int find_once(const struct log_place *place, const weir_queue *entries,
     if (code <= 0)
         return code;
     const struct entry *first = entry_at(entries, start);
+    int64_t read_until = !position->inode ? position->birth - 1
+                         : first->live    ? INT64_MAX
+                                          : first->modified;
     for (size_t i = 0; i < entries->count; i++) {
         const struct entry *entry = entry_at(entries, i);
         struct log_file file;
-        if (entry->compressed && !first->live && entry->modified > first->modified)
+        if (entry->compressed && entry->modified > read_until)
             return weir_fail(-ESTALE, "follow %s: unread lines have been compressed into %s",
                              place->path, entry->name);
         if (i > start && !entry->compressed &&

@@ -181,9 +181,9 @@ static int read_first_file(struct log_reader *reader, const struct log_place *pl
 static int find_resume(struct log_reader *reader, const struct log_place *place) {
     weir_file_position position = reader->resume;
     struct log_file file;
-    reader->resume.inode = 0;
+    reader->resume = (weir_file_position){0};
     int code = weir__log_find(place, &position, &reader->files);
-    if (code != 0)
+    if (code != 0 || !position.inode)
         return code;
     if (weir__log_open(place, place->name, &file) == 0) {
         code = weir__log_add(&reader->files, file);
@@ -212,7 +212,7 @@ static int find_missed(struct log_reader *reader, const struct log_place *place)
 }
 
 int weir__log_read(struct log_reader *reader, const struct log_place *place) {
-    int code = reader->resume.inode ? find_resume(reader, place) : 0;
+    int code = reader->resume.inode || reader->resume.birth ? find_resume(reader, place) : 0;
     for (; code >= 0 && reader->incoming.count; weir_queue_skip(&reader->incoming, 1)) {
         struct log_file file = *log_file_at(&reader->incoming, 0);
         code = file.error == -EOVERFLOW

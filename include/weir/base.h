@@ -41,6 +41,12 @@ typedef struct weir_proc weir_proc;
 /** Nanoseconds on a loop's monotonic clock. Arithmetic on them saturates. */
 typedef uint64_t weir_duration;
 
+/** For constant expressions; elsewhere, weir_millis() cannot overflow. */
+#define WEIR_MILLISECOND UINT64_C(1000000)
+
+/** Likewise; see weir_seconds(). */
+#define WEIR_SECOND UINT64_C(1000000000)
+
 /** A duration that never elapses. */
 #define WEIR_FOREVER UINT64_MAX
 
@@ -63,12 +69,12 @@ static inline weir_duration weir_micros(uint64_t count) {
 
 /** @p count milliseconds. */
 static inline weir_duration weir_millis(uint64_t count) {
-    return weir_times(count, 1000000);
+    return weir_times(count, WEIR_MILLISECOND);
 }
 
 /** @p count seconds. */
 static inline weir_duration weir_seconds(uint64_t count) {
-    return weir_times(count, 1000000000);
+    return weir_times(count, WEIR_SECOND);
 }
 
 /** The size of an `out` that is NULL or a `void *`, and so cannot be checked. */

@@ -41,6 +41,15 @@ typedef struct weir_file_position {
 WEIR_NEW weir_flow *weir_follow_lines(const char *path, const weir_file_position *resume);
 
 /**
+ * Find the position before the first line of the present file at @p path, or of the next if there is
+ * none. Store it before the first run, and a rotation is not missed even if that run stores nothing.
+ * It asks the file system, so call it from a job.
+ *
+ * @return 0 or a failure.
+ */
+WEIR_API WEIR_MUST_USE int weir_follow_start(const char *path, weir_file_position *start);
+
+/**
  * Find where to resume so that the line after @p line comes first. Store that in one transaction with
  * what was made of @p line, and each line is used exactly once across a restart.
  *

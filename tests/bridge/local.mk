@@ -1,4 +1,3 @@
 suites += tests/bridge/bridge
 tests_bridge_bridge_SOURCES = tests/bridge/peers.c tests/bridge/peers.h tests/bridge/publisher.c \
 	tests/bridge/subscribe.c
-EXTRA_DIST += doc/bridge.md

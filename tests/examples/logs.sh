@@ -125,6 +125,13 @@ goes_on_after_truncation() {
     start && reaches 100 && lines 101 110 >log && reaches 110 && stop && has_exactly 110
 }
 
+misses_no_rotation_before_its_first_line() {
+    in_own_folder && fresh_database || return
+    start && reaches 0 && crash || return
+    lines 1 5 >>log && rotate && lines 6 10 >>log
+    start && reaches 10 && stop && has_exactly 10
+}
+
 prints_its_usage() {
     "${program:?}" log 2>&1 | grep '^usage: '
     ((PIPESTATUS[0] == 2))
@@ -143,5 +150,6 @@ check_what_both_do() {
         "$stamp|INFO|it's \"\\\\\"" "$stamp|INFO|a\0b\xFF" '-|-|\0'
     check 'waits for the end of a line, across a restart' waits_for_the_end_of_a_line
     check 'goes on after the log is truncated' goes_on_after_truncation
+    check 'misses no rotation before its first line' misses_no_rotation_before_its_first_line
     check 'prints its usage' prints_its_usage
 }

@@ -111,6 +111,34 @@ SCRIPT(a_mark_is_dropped_only_at_the_start_of_each_file) {
     expect_lines(MARK "b|" MARK "c|");
 }
 
+SCRIPT(a_start_position_outlasts_rotations) {
+    append("log.1", "old\n");
+    append("log", "");
+    cr_assert_eq(weir_follow_start("log", &position), 0);
+    append("log", "a\n");
+    rotate(2);
+    append("log", "b\n");
+    start();
+    expect_lines("a|b|");
+}
+
+SCRIPT(a_start_position_may_come_before_the_file) {
+    append("log.1", "old\n");
+    cr_assert_eq(utimensat(AT_FDCWD, "log.1", (struct timespec[2]){{1, 0}, {1, 0}}, 0), 0);
+    cr_assert_eq(weir_follow_start("log", &position), 0);
+    weir_file_position before = position;
+    start();
+    append("log", "a\n");
+    expect_lines("a|");
+    stop();
+    rotate(2);
+    append("log", "b\n");
+    position = before;
+    start();
+    expect_lines("a|b|");
+    cr_assert_eq(weir_follow_start("log/x", &position), -ENOTDIR);
+}
+
 SCRIPT(the_old_file_is_read_until_the_new_has_bytes) {
     append("log", "a\n");
     start();
