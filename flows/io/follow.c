@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <time.h>
+
 #include <unistd.h>
 
 #include <weir/executor.h>
@@ -54,11 +54,17 @@ static void recheck_in(struct follower *self, weir_duration delay) {
     self->timed = true;
 }
 
-/* There is nothing to read. A file that has lost the log's name may be written anywhere. */
-static void become_idle(struct follower *self) {
+/* Whether anything has the log's name. */
+static bool look_at_name(struct follower *self) {
     struct stat status;
     bool exists = !fstatat(self->place.directory, self->place.name, &status, AT_SYMLINK_NOFOLLOW);
     self->is_link = exists && S_ISLNK(status.st_mode);
+    return exists;
+}
+
+/* There is nothing to read. A file that has lost the log's name may be written anywhere. */
+static void become_idle(struct follower *self) {
+    bool exists = look_at_name(self);
     if (self->reader.lingering)
         recheck_in(self, weir_millis(LINGER_MS));
     else if (self->is_link || self->reader.files.count > (size_t)exists)
@@ -86,6 +92,8 @@ static int watch_directory(struct follower *self) {
     }
     if (code < 0 || (code = weir__log_watch_update(directory, &self->place)) < 0)
         return code;
+    if (directory->arrived.count)
+        look_at_name(self);
     if (code > 0)
         schedule(&self->node);
     else if (directory->unopened.count || (self->is_link && !self->timed))
@@ -210,15 +218,16 @@ weir_flow *weir_follow_lines(const char *path, const weir_file_position *resume)
 }
 
 int weir_follow_start(const char *path, weir_file_position *start) {
-    struct statx status;
-    struct timespec now;
     if (!path || !start)
         return weir_fail(WEIR_EINVAL,
                          "weir_follow_start: needs a path and a place for the position");
-    clock_gettime(CLOCK_REALTIME_COARSE, &now); /* never later than a time that a file is given */
+    /* A file that is made from now on is given a time no earlier than the coarse clock's. */
+    int64_t earliest = wall_time(CLOCK_REALTIME_COARSE), now = wall_time(CLOCK_REALTIME);
+    struct statx status;
     int code = weir__log_stat(AT_FDCWD, path, &status, start);
-    if (code != -ENOENT)
-        return weir__log_fail(&(struct log_place){.path = path}, code);
-    *start = (weir_file_position){.birth = now.tv_sec * INT64_C(1000000000) + now.tv_nsec};
-    return 0;
+    if (code == 0)
+        start->check = (uint64_t)now;
+    else if (code == -ENOENT)
+        *start = (weir_file_position){.birth = earliest};
+    return code == -ENOENT ? 0 : weir__log_fail(&(struct log_place){.path = path}, code);
 }

@@ -3,6 +3,7 @@
 #define WEIR_FLOWS_IO_LOG_H
 
 #include <sys/stat.h>
+#include <time.h>
 
 #include <weir/follow.h>
 #include <weir/queue.h>
@@ -41,6 +42,12 @@ static inline int64_t nanoseconds_of(struct statx_timestamp time) {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
+static inline int64_t wall_time(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 /* log_file.c. Unless they say otherwise, these return 0 or a bare code. */
 
 extern const weir_type weir__log_file_type;
@@ -72,11 +79,15 @@ void weir__log_close_all(weir_queue *files);
 
 /*
  * log_find.c. Put in `files`, which is empty, the file that holds `position` or a copy of it, and then
- * all later ones. With no inode, that is the first file that was written since its `birth`.
+ * all later ones. With no inode, that is the first file that was written since its `birth`. At offset
+ * 0 of the live file, it is the first copy that was made since the time in its `check`, if any.
  * 1; 0 if there is none; or a failure.
  */
 int weir__log_find(const struct log_place *place, const weir_file_position *position,
                    weir_queue *files);
+
+/* Fails with -ESTALE if a rotated file that was written after `time` has been compressed. */
+int weir__log_check_archives(const struct log_place *place, int64_t time);
 
 /* log_watch.c: runs on the loop. */
 

@@ -63,6 +63,7 @@ int weir__log_holds(int fd, const weir_file_position *position) {
 int weir__log_rewind(struct log_file *file) {
     struct statx status;
     char bytes[CHECKED_BYTES];
+    int64_t now = wall_time(CLOCK_REALTIME);
     int code = weir__log_stat(file->fd, "", &status, &file->witness);
     if (code < 0)
         return code;
@@ -74,7 +75,7 @@ int weir__log_rewind(struct log_file *file) {
     file->offset = 0;
     file->seen = status.stx_size;
     file->witness.offset = (uint64_t)count;
-    file->witness.check = weir__log_digest(bytes + count, (uint64_t)count);
+    file->witness.check = count ? weir__log_digest(bytes + count, (uint64_t)count) : (uint64_t)now;
     return 0;
 }
 

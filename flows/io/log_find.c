@@ -131,12 +131,22 @@ static int try_entry(const struct log_place *place, const struct entry *entry,
     return (code = weir__log_add(files, file)) < 0 ? code : 1;
 }
 
+/* An empty file shows no sign of having been filled, copied and truncated. The copy's birth does. */
+static bool may_have_copies(const weir_queue *entries, const weir_file_position *position) {
+    const struct entry *last = entries->count ? entry_at(entries, entries->count - 1) : NULL;
+    return !position->offset && position->check && last && last->live &&
+           same_file(&last->identity, position);
+}
+
 /* The file itself, or else the newest with its bytes: a copy, or itself on a renumbered device. */
 static int find_start(const struct log_place *place, const weir_queue *entries,
                       const weir_file_position *position, weir_queue *files, size_t *index) {
-    for (*index = 0; !position->inode && *index < entries->count; ++*index) {
+    bool by_birth = may_have_copies(entries, position);
+    for (*index = 0; *index < entries->count; ++*index) {
         const struct entry *entry = entry_at(entries, *index);
-        if (!entry->compressed && entry->modified >= position->birth)
+        bool is_later = by_birth ? entry->identity.birth > (int64_t)position->check
+                                 : !position->inode && entry->modified >= position->birth;
+        if (is_later && !entry->compressed)
             return try_entry(place, entry, position, files);
     }
     for (int copies = 0; copies <= (position->offset > 0); copies++)
@@ -152,6 +162,25 @@ static int find_start(const struct log_place *place, const weir_queue *entries,
     return 0;
 }
 
+static int check_archives(const struct log_place *place, const weir_queue *entries, int64_t time) {
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct entry *entry = entry_at(entries, i);
+        if (entry->compressed && entry->modified > time)
+            return weir_fail(-ESTALE, "follow %s: unread lines have been compressed into %s",
+                             place->path, entry->name);
+    }
+    return 0;
+}
+
+int weir__log_check_archives(const struct log_place *place, int64_t time) {
+    weir_queue entries = {.type = &entry_type};
+    int code = weir__log_fail(place, list_files(place, &entries));
+    if (code == 0)
+        code = check_archives(place, &entries, time);
+    weir_queue_free(&entries);
+    return code;
+}
+
 /* As weir__log_find, but of the failures only -ESTALE has a message. */
 static int find_once(const struct log_place *place, const weir_queue *entries,
                      const weir_file_position *position, weir_queue *files) {
@@ -160,21 +189,18 @@ static int find_once(const struct log_place *place, const weir_queue *entries,
     if (code <= 0)
         return code;
     const struct entry *first = entry_at(entries, start);
-    int64_t read_until = !position->inode ? position->birth - 1
-                         : first->live    ? INT64_MAX
-                                          : first->modified;
-    for (size_t i = 0; i < entries->count; i++) {
+    code = check_archives(place, entries,
+                          !position->inode                     ? position->birth - 1
+                          : may_have_copies(entries, position) ? (int64_t)position->check
+                          : first->live                        ? INT64_MAX
+                                                               : first->modified);
+    for (size_t i = start + 1; code == 0 && i < entries->count; i++) {
         const struct entry *entry = entry_at(entries, i);
         struct log_file file;
-        if (entry->compressed && entry->modified > read_until)
-            return weir_fail(-ESTALE, "follow %s: unread lines have been compressed into %s",
-                             place->path, entry->name);
-        if (i > start && !entry->compressed &&
-            ((code = open_entry(place, entry, &file)) < 0 ||
-             (code = weir__log_add(files, file)) < 0))
-            return code;
+        if (!entry->compressed && (code = open_entry(place, entry, &file)) == 0)
+            code = weir__log_add(files, file);
     }
-    return 1;
+    return code < 0 ? code : 1;
 }
 
 int weir__log_find(const struct log_place *place, const weir_file_position *position,

@@ -5,7 +5,7 @@
  *                  truncation is taken for one that follows the old ones.
  * judge-then-read: whether a file may be left is judged before the read that finds its end.
  */
-#include <time.h>
+
 #include <unistd.h>
 
 #include <weir/io.h>
@@ -49,10 +49,10 @@ int weir_line_position(const weir_bytes *line, weir_file_position *after) {
     return 0;
 }
 
-/* Up to `size` bytes from the file's offset. 0 or a bare code. */
-static int read_excerpt(const struct log_file *file, size_t size, weir_bytes *out) {
+/* Up to `size` bytes from the file's offset, with `room` for as many or more. 0 or a bare code. */
+static int read_excerpt(const struct log_file *file, size_t size, size_t room, weir_bytes *out) {
     size_t before = file->offset < CHECKED_BYTES ? (size_t)file->offset : CHECKED_BYTES;
-    weir_handle *owner = weir_handle_new(sizeof(struct excerpt) + before + size, excerpt_destroy);
+    weir_handle *owner = weir_handle_new(sizeof(struct excerpt) + before + room, excerpt_destroy);
     if (!owner)
         return WEIR_ENOMEM;
     struct excerpt *excerpt = weir_handle_data(owner);
@@ -69,12 +69,31 @@ static int read_excerpt(const struct log_file *file, size_t size, weir_bytes *ou
 static int read_to_newline(const struct log_file *file, uint64_t file_size, weir_bytes *out) {
     uint64_t left = file_size > file->offset ? file_size - file->offset : 0;
     for (size_t size = READ_SIZE; left; size = min_size(4 * size, WEIR_MAX_LINE + UNCOUNTED)) {
-        int code = read_excerpt(file, left < size ? (size_t)left : size, out);
+        size_t wanted = left < size ? (size_t)left : size;
+        int code = read_excerpt(file, wanted, size > READ_SIZE ? size : wanted, out);
         if (code < 0 || out->size < size || size > WEIR_MAX_LINE ||
             memchr(out->data, '\n', out->size))
             return code;
     }
     return 0;
+}
+
+/* Whether `line` has taken in all up to `file_size`, still unfinished. This keeps a long one linear. */
+static bool grow_in_place(const struct log_file *file, uint64_t file_size, weir_bytes *line) {
+    uint64_t end = file->offset + line->size;
+    if (line->size < READ_SIZE || file_size < end || !handle_is_unique(line->owner))
+        return false;
+    struct excerpt *excerpt = weir_handle_data(line->owner);
+    if (file_size - end >= line->owner->size - sizeof *excerpt - excerpt->size)
+        return false;
+    char *tail = excerpt->bytes + excerpt->size;
+    ssize_t count = weir__log_pread(file->fd, tail, (size_t)(file_size - end), end);
+    if (count < 0 || memchr(tail, '\n', (size_t)count) ||
+        weir__log_holds(file->fd, &file->witness) <= 0)
+        return false;
+    excerpt->size += (size_t)count;
+    line->size += (size_t)count;
+    return true;
 }
 
 static bool begins_with(const weir_bytes *bytes, const char *mark) {
@@ -101,19 +120,38 @@ static int give(struct log_reader *reader, const struct log_place *place, size_t
     return 0;
 }
 
+/* `copies`, which is consumed, begins with what the first file held before it was truncated. */
+static int read_copies_first(struct log_reader *reader, const struct log_place *place,
+                             weir_queue *copies) {
+    struct log_file *file = log_file_at(&reader->files, 0);
+    log_file_at(copies, 0)->offset = file->offset;
+    weir_bytes_drop(&reader->unfinished);
+    int code = weir__log_rewind(file);
+    if (code == 0)
+        code = weir__log_add_all(copies, &reader->files);
+    weir__log_close_all(&reader->files);
+    reader->files = *copies;
+    return weir__log_fail(place, code);
+}
+
+/* For a file that was empty when last seen. 1 if it has been copied since; 0; or a failure. */
+static int find_unseen_copies(struct log_reader *reader, const struct log_place *place) {
+    const weir_file_position *witness = &log_file_at(&reader->files, 0)->witness;
+    weir_queue files = {.type = &weir__log_file_type};
+    int code =
+        witness->offset || reader->files.count > 1 ? 0 : weir__log_find(place, witness, &files);
+    if (code > 0 && !same_file(&log_file_at(&files, 0)->witness, witness))
+        return (code = read_copies_first(reader, place, &files)) < 0 ? code : 1;
+    weir__log_close_all(&files);
+    return code < 0 ? code : 0;
+}
+
 static int recover_from_truncation(struct log_reader *reader, const struct log_place *place) {
     struct log_file *file = log_file_at(&reader->files, 0);
     weir_queue files = {.type = &weir__log_file_type};
     int code = file->witness.offset ? weir__log_find(place, &file->witness, &files) : 0;
-    if (code > 0) {
-        log_file_at(&files, 0)->offset = file->offset;
-        weir_bytes_drop(&reader->unfinished);
-        if ((code = weir__log_rewind(file)) == 0)
-            code = weir__log_add_all(&files, &reader->files);
-        weir__log_close_all(&reader->files);
-        reader->files = files;
-        return weir__log_fail(place, code);
-    }
+    if (code > 0)
+        return read_copies_first(reader, place, &files);
     uint64_t held = file->offset + reader->unfinished.size;
     if (code == 0 && file->seen > held)
         code = weir_fail(-ESTALE, "follow %s: it was truncated with at least %llu bytes unread",
@@ -134,10 +172,18 @@ static bool is_superseded(const weir_queue *files) {
 }
 
 /* A rename counts as a change. So that a wrong clock stops nothing, the far future is still too. */
-static bool is_still(const struct statx *status, const struct timespec *now) {
-    int64_t age =
-        (int64_t)now->tv_sec * 1000000000 + now->tv_nsec - nanoseconds_of(status->stx_ctime);
+static bool is_still(const struct statx *status, int64_t now) {
+    int64_t age = now - nanoseconds_of(status->stx_ctime);
     return age >= STILL_NANOSECONDS || age <= -STILL_NANOSECONDS;
+}
+
+/* An archive of the file that is left, which was last written at `modified`, is no copy of the next. */
+static void leave_first_file(weir_queue *files, int64_t modified) {
+    close(log_file_at(files, 0)->fd);
+    weir_queue_skip(files, 1);
+    weir_file_position *next = &log_file_at(files, 0)->witness;
+    if (!next->offset && (int64_t)next->check < modified)
+        next->check = (uint64_t)modified;
 }
 
 /* 1 if it got anywhere; 0 if it must wait; or a failure. */
@@ -147,11 +193,15 @@ static int read_first_file(struct log_reader *reader, const struct log_place *pl
         return weir_fail(-ESTALE, "follow %s: a file was removed before it could be opened",
                          place->path);
     bool superseded = is_superseded(&reader->files);
-    struct timespec now;
+    int64_t now = wall_time(CLOCK_REALTIME);
     struct statx status = {0};
     weir_bytes text = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
+
     int code = file->error ? file->error : weir__log_stat(file->fd, "", &status, NULL);
+    if (code == 0 && !superseded && grow_in_place(file, status.stx_size, &reader->unfinished)) {
+        file->seen = status.stx_size;
+        return 0;
+    }
     if (code == 0 && (code = read_to_newline(file, status.stx_size, &text)) == 0)
         code = weir__log_holds(file->fd, &file->witness);
     if (code <= 0 || status.stx_size < file->seen) {
@@ -159,6 +209,10 @@ static int read_first_file(struct log_reader *reader, const struct log_place *pl
         if (code < 0)
             return weir__log_fail(place, code);
         return (code = recover_from_truncation(reader, place)) < 0 ? code : 1;
+    }
+    if ((code = find_unseen_copies(reader, place)) != 0) {
+        weir_bytes_drop(&text);
+        return code;
     }
     weir_bytes_drop(&reader->unfinished);
     reader->unfinished = text;
@@ -170,11 +224,10 @@ static int read_first_file(struct log_reader *reader, const struct log_place *pl
         return weir_fail(WEIR_ELIMIT,
                          "follow %s: the line at byte %llu is longer than the limit of %zu bytes",
                          place->path, (unsigned long long)file->offset, WEIR_MAX_LINE);
-    if (!superseded || (reader->lingering = !is_still(&status, &now)))
+    if (!superseded || (reader->lingering = !is_still(&status, now)))
         return 0;
     code = give(reader, place, text.size);
-    close(file->fd);
-    weir_queue_skip(&reader->files, 1);
+    leave_first_file(&reader->files, nanoseconds_of(status.stx_mtime));
     return code < 0 ? code : 1;
 }
 
@@ -187,8 +240,10 @@ static int find_resume(struct log_reader *reader, const struct log_place *place)
         return code;
     if (weir__log_open(place, place->name, &file) == 0) {
         code = weir__log_add(&reader->files, file);
-        if (code < 0 || same_file(&file.witness, &position)) /* it was truncated */
+        if (code < 0)
             return weir__log_fail(place, code);
+        if (same_file(&file.witness, &position)) /* it was truncated, and has no plain copy */
+            return weir__log_check_archives(place, position.birth - 1);
     }
     return weir_fail(-ESTALE, "follow %s: the file to resume from, at byte %llu, is gone",
                      place->path, (unsigned long long)position.offset);
@@ -203,7 +258,7 @@ static int find_missed(struct log_reader *reader, const struct log_place *place)
                    ? 0
                    : weir__log_fail(place, weir__log_add(known, file));
     weir_file_position last = log_file_at(known, known->count - 1)->witness;
-    last.offset = 0;
+    last.offset = last.check = 0;
     int code = weir__log_find(place, &last, &found);
     if (code == 0)
         return weir_fail(-ESTALE, "follow %s: too much happened in its directory to keep track",

@@ -93,16 +93,18 @@ static void make(struct borrower *self) {
 
 static void borrow_step(weir_node *node) {
     struct borrower *self = (struct borrower *)node;
+    struct core *core = core_of(node->desc);
     if (self->granted == AN_INSTANCE) {
         complete(self);
-    } else if (self->granted == A_REFUSAL) {
-        refuse(self);
-    } else if (self->granted == A_SLOT && !node->cancelled) {
+    } else if (self->granted == A_SLOT && !node->cancelled && !load_relaxed(&core->closed)) {
         make(self);
     } else {
         if (self->granted == A_SLOT)
-            weir__pool_free_slot(core_of(node->desc));
-        weir_end(node, CANCELLED);
+            weir__pool_free_slot(core);
+        if (node->cancelled && self->granted != A_REFUSAL)
+            weir_end(node, CANCELLED);
+        else
+            refuse(self);
     }
 }
 

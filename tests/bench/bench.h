@@ -30,6 +30,9 @@ uint64_t value_of(weir_task *task);
 /* The sum of a flow of 64-bit integers, by a callback for each item. */
 uint64_t sum_of(weir_flow *numbers);
 
+/* A weir_combine_fn: the sum of 64-bit integers. */
+int add_values(void *ctx, const void *const *values, size_t count, void *out);
+
 /* For a workload that measures something other than time. */
 void report_instead(double per_operation);
 

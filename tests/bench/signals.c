@@ -44,15 +44,6 @@ static int twice(void *ctx, const void *const *values, size_t count, void *out) 
     return 0;
 }
 
-static int add_values(void *ctx, const void *const *values, size_t count, void *out) {
-    uint64_t sum = 0;
-    (void)ctx;
-    for (size_t i = 0; i < count; i++)
-        sum += *(const uint64_t *)values[i];
-    *(uint64_t *)out = sum;
-    return 0;
-}
-
 static weir_flow *plus(weir_flow *source, uint64_t offset) {
     return weir_capture(weir_latest(WEIR_FLOWS(weir_ref(source)), U64, add_offset, &offset),
                         sizeof offset);

@@ -73,15 +73,6 @@ static int give_number(weir_proc *p, void *number, void *out) {
     return 0;
 }
 
-static int add_values(void *ctx, const void *const *values, size_t count, void *out) {
-    uint64_t sum = 0;
-    (void)ctx;
-    for (size_t i = 0; i < count; i++)
-        sum += *(const uint64_t *)values[i];
-    *(uint64_t *)out = sum;
-    return 0;
-}
-
 static int spawn_all(weir_proc *p, void *ctx, void *out) {
     uint64_t numbers[SPAWNED_AT_ONCE], total = 0, sum;
     weir_task *tasks[SPAWNED_AT_ONCE];

@@ -50,6 +50,15 @@ uint64_t sum_of(weir_flow *numbers) {
     return value_of(weir_reduce(numbers, &weir_u64_type, NULL, add, NULL));
 }
 
+int add_values(void *ctx, const void *const *values, size_t count, void *out) {
+    uint64_t sum = 0;
+    (void)ctx;
+    for (size_t i = 0; i < count; i++)
+        sum += *(const uint64_t *)values[i];
+    *(uint64_t *)out = sum;
+    return 0;
+}
+
 void report_instead(double per_operation) {
     measured_instead = per_operation;
 }

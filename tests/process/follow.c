@@ -216,6 +216,58 @@ SCRIPT(what_a_truncation_took_is_read_from_the_copy) {
     expect_lines("b|c|");
 }
 
+/* The pause outlasts a tick of the clock that dates files. */
+static void copy_and_truncate(const char *copy, const char *text) {
+    cr_assert_eq(weir_await(fiber, weir_sleep(weir_millis(30)), NULL), 0);
+    append(copy, text);
+    rewrite("");
+}
+
+SCRIPT(a_start_position_outlasts_a_copy_and_truncation) {
+    append("log.2", "old\n");
+    append("log", "a\n");
+    cr_assert_eq(weir_follow_start("log", &position), 0);
+    copy_and_truncate("log.1", "a\n");
+    append("log", "b\n");
+    start();
+    expect_lines("a|b|");
+}
+
+SCRIPT(an_empty_file_is_filled_copied_and_truncated_while_nothing_is_wanted) {
+    append("log", "");
+    start();
+    append("log", "a\n");
+    copy_and_truncate("log.1", "a\n");
+    expect_lines("a|");
+    append("log", "b\n");
+    copy_and_truncate("log.0", "b\n");
+    append("log", "c\n");
+    expect_lines("b|c|");
+}
+
+SCRIPT(resuming_after_the_copy_was_compressed_is_a_failure) {
+    append("log", "a\nb\n");
+    start();
+    expect_lines("a|");
+    stop();
+    copy_and_truncate("log.1.gz", "?");
+    start();
+    expect_failure(weir_next(cursor, NULL), -ESTALE, "compressed into log.1.gz");
+}
+
+SCRIPT(compressing_a_file_that_was_read_late_is_no_failure) {
+    append("log", "a\n");
+    start();
+    expect_lines("a|");
+    rotate(1);
+    append("log", "");
+    cr_assert_eq(weir_await(fiber, weir_sleep(weir_millis(30)), NULL), 0);
+    append("log.1", "b\n");
+    cr_assert_eq(rename("log.1", "log.1.gz"), 0);
+    append("log", "c\n");
+    expect_lines("b|c|");
+}
+
 SCRIPT(truncating_unread_lines_is_a_failure) {
     append("log", "a\nb\n");
     start();
@@ -270,6 +322,69 @@ SCRIPT(a_link_is_followed_into_another_directory) {
     cr_assert_eq(rename("real/file", "real/old"), 0);
     append("real/file", "b\n");
     expect_lines("b|");
+}
+
+static bool is_open(const char *path) {
+    struct stat wanted, held;
+    cr_assert_eq(stat(path, &wanted), 0);
+    for (int fd = 0; fd < 256; fd++)
+        if (fstat(fd, &held) == 0 && held.st_dev == wanted.st_dev && held.st_ino == wanted.st_ino)
+            return true;
+    return false;
+}
+
+SCRIPT(a_link_is_watched_while_nothing_is_wanted) {
+    cr_assert(mkdir("real", 0777) == 0 && symlink("real/file", "log") == 0);
+    append("real/file", "a\n");
+    start();
+    cr_assert_eq(rename("real/file", "real/old"), 0);
+    append("real/file", "b\n");
+    while (!is_open("real/file"))
+        cr_assert_eq(weir_await(fiber, weir_sleep(weir_millis(20)), NULL), 0);
+    cr_assert_eq(unlink("real/file"), 0);
+    append("real/file", "c\n");
+    expect_lines("a|b|c|");
+}
+
+static unsigned long long bytes_read(void) {
+    char text[64] = "";
+    int fd = open("/proc/self/io", O_RDONLY);
+    if (fd < 0)
+        cr_skip_test("the kernel does not count reads");
+    cr_assert(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+    return strtoull(text + strlen("rchar:"), NULL, 10);
+}
+
+static int write_slowly(weir_proc *p, void *piece, void *out) {
+    (void)out;
+    for (int i = 0; i < 400; i++) {
+        append("log", piece);
+        cr_assert_eq(weir_await(p, weir_sleep(weir_millis(1)), NULL), 0);
+    }
+    append("log", "\n");
+    return weir_await(p, weir_never(&weir_void_type), NULL);
+}
+
+static int read_long_line(weir_proc *p, void *size, void *out) {
+    weir_bytes line;
+    (void)out;
+    int result = weir_await(p, weir_first(weir_follow_lines("log", NULL)), &line);
+    *(size_t *)size = result < 0 ? 0 : line.size;
+    if (result == 0)
+        weir_bytes_drop(&line);
+    return result;
+}
+
+Test(follow, a_long_line_that_comes_in_pieces_is_not_read_again_for_each) {
+    static char piece[16385];
+    size_t size = 0;
+    memset(piece, 'x', sizeof piece - 1);
+    unsigned long long before = bytes_read();
+    weir_task *reader = weir_sp(&weir_void_type, read_long_line, &size);
+    weir_task *writer = weir_sp(&weir_void_type, write_slowly, piece);
+    cr_assert_eq(weir_run(weir_any(&weir_void_type, WEIR_TASKS(reader, writer)), NULL), 0);
+    cr_expect_eq(size, 400 * (sizeof piece - 1));
+    cr_expect_lt(bytes_read() - before, 10 * size);
 }
 
 SCRIPT(a_line_may_be_longer_than_a_read) {
