@@ -4,8 +4,14 @@
  */
 #include "lib/node.h"
 
-/* The stack that one level of nesting may take, over start, request and cancel. */
-#define STACK_PER_LEVEL ((size_t)768)
+#include <sys/resource.h>
+#include <unistd.h>
+
+/*
+ * The stack that one level of nesting may take, over start, request and cancel. Sanitizers' frames are
+ * larger, and TSan can follow only 65,536 of them.
+ */
+#define STACK_PER_LEVEL ((size_t)(WEIR_ASAN || WEIR_TSAN ? 1344 : 768))
 
 /* Left for the innermost callback. */
 #define STACK_RESERVE ((size_t)64 << 10)
@@ -15,16 +21,26 @@ static __thread struct {
     uintptr_t floor; /* nothing nests deeper once the stack has grown down to here */
 } own_stack;
 
-static void measure_stack(void) {
+/*
+ * glibc takes a stack to include the thread's own variables, which lie above `here`; and it ends the
+ * main one at the next mapping, which may be a part of the same. Arguments take up to a quarter of that.
+ */
+static void measure_stack(uintptr_t here) {
     pthread_attr_t attributes;
-    void *bottom;
+    struct rlimit limit;
+    void *base = NULL;
+    size_t size = 0;
     own_stack.size = (size_t)1 << 20;
     if (pthread_getattr_np(pthread_self(), &attributes) != 0)
         return;
-    if (pthread_attr_getstack(&attributes, &bottom, &own_stack.size) == 0)
-        own_stack.floor =
-            (uintptr_t)bottom + min_size(STACK_RESERVE, own_stack.size / 2) + own_stack.size / 8;
+    pthread_attr_getstack(&attributes, &base, &size);
     pthread_attr_destroy(&attributes);
+    uintptr_t top = (uintptr_t)base + size;
+    if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0)
+        size = max_size(size, min_size(limit.rlim_cur / 4 * 3, (size_t)8 << 20));
+    uintptr_t bottom = top - size;
+    own_stack.size = here > bottom && here < top ? here - bottom : size;
+    own_stack.floor = bottom + min_size(STACK_RESERVE, own_stack.size / 2) + own_stack.size / 8;
 }
 
 /*
@@ -32,10 +48,10 @@ static void measure_stack(void) {
  * Callbacks that nest, such as a cp's, may take any amount, so the stack itself is looked at too.
  */
 weir_error *weir__check_depth(const char *name, size_t depth) {
-    if (!own_stack.size)
-        measure_stack();
-    size_t levels = (own_stack.size - min_size(own_stack.size, STACK_RESERVE)) / STACK_PER_LEVEL;
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    if (!own_stack.size)
+        measure_stack(here);
+    size_t levels = (own_stack.size - min_size(own_stack.size, STACK_RESERVE)) / STACK_PER_LEVEL;
     bool is_low =
         here < own_stack.floor && own_stack.floor - here < own_stack.size && !weir__this.fiber;
     if (depth <= min_size(levels, WEIR_MAX_DEPTH) && !is_low)

@@ -11,8 +11,9 @@
 
 enum {
     LONGEST_SEQUENCE = 32,
-    PIECE_SIZE = 64 << 10,
-    EXPANSION = 3 /* enough for nearly all text; the rest takes another piece */
+    SLICE_SIZE = 1024,
+    MOST_EXPANSION = 16, /* a byte of TSCII can be four letters */
+    BUFFER_SIZE = 64 << 10
 };
 
 struct decode_flow {
@@ -38,25 +39,49 @@ static int refuse(const struct decoder *self, const weir_outlet *outlet, const c
                      flaw, encoding_of(outlet), (unsigned long long)self->offset);
 }
 
+static size_t room_for(size_t size) {
+    return MOST_EXPANSION * (min_size(size, SLICE_SIZE) + LONGEST_SEQUENCE);
+}
+
+/*
+ * Convert until `out` is nearly full. 0 or an errno, which is EINVAL only at the end of `text`. iconv
+ * is never let run out of room, since glibc's converters of one code to two letters do not recover.
+ */
+static int fill(struct decoder *self, char **text, size_t *size, weir_bytes *out) {
+    char *end = out->owner->data;
+    size_t room = out->owner->size;
+    int error = 0;
+    while (*size && !error && room >= room_for(*size)) {
+        size_t slice = min_size(*size, SLICE_SIZE), left = slice;
+        error = iconv(self->converter, text, &left, &end, &room) == SIZE_MAX ? errno : 0;
+        if (error == EINVAL && left >= LONGEST_SEQUENCE)
+            error = EILSEQ;
+        else if (error == EINVAL && slice < *size)
+            error = 0;
+        self->offset += slice - left;
+        *size -= slice - left;
+    }
+    /* Some converters hold a letter back, to see whether an accent follows. */
+    if (!text || (error && error != EINVAL))
+        iconv(self->converter, NULL, NULL, &end, &room);
+    out->size = (size_t)(end - out->data);
+    return error;
+}
+
 /* Convert all but an unfinished sequence, which is left in `text`. With no `text`, flush. */
 static int convert(struct decoder *self, char **text, size_t *size, weir_outlet *outlet) {
-    int error = E2BIG, result = 0;
-    while (error == E2BIG && result == 0) {
-        size_t before = *size, room = EXPANSION * min_size(*size, PIECE_SIZE) + LONGEST_SEQUENCE;
-        weir_handle *owner = weir_handle_new(room, NULL);
+    int error, result;
+    do {
+        weir_handle *owner =
+            weir_handle_new(min_size(2 * *size, BUFFER_SIZE) + room_for(*size), NULL);
         if (!owner)
             return WEIR_ENOMEM;
-        char *end = owner->data;
-        error = iconv(self->converter, text, size, &end, &room) == SIZE_MAX ? errno : 0;
-        self->offset += before - *size;
-        if (end > owner->data)
-            result =
-                weir_put(outlet, &(weir_bytes){owner->data, (size_t)(end - owner->data), owner});
+        weir_bytes converted = {owner->data, 0, owner};
+        error = fill(self, text, size, &converted);
+        result = converted.size ? weir_put(outlet, &converted) : 0;
         weir_handle_unref(owner);
-    }
-    if (result == 0 && error && (error != EINVAL || *size >= LONGEST_SEQUENCE))
-        return refuse(self, outlet, "invalid");
-    return result;
+    } while (*size && !error && result == 0);
+    return result == 0 && error && error != EINVAL ? refuse(self, outlet, "invalid") : result;
 }
 
 static int decode_step(void *ctx, void *state, const void *item, weir_outlet *outlet) {
@@ -89,7 +114,6 @@ static int decode_begin(void *ctx, void *state, weir_outlet *outlet) {
                      code == WEIR_EINVAL ? "no such encoding" : weir_strerror(code));
 }
 
-/* Some converters hold a letter back, to see whether an accent follows. */
 static int decode_flush(void *ctx, void *state, weir_outlet *outlet) {
     struct decoder *self = state;
     (void)ctx;

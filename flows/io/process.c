@@ -23,7 +23,8 @@
 enum {
     BY_PIDFD = 3, /* P_PIDFD, which glibc names only from 2.36 */
     KEPT_ERRORS = 1024,
-    READS_PER_TURN = 32, /* enough to empty a pipe */
+    READS_PER_TURN = 32,  /* enough to empty a pipe */
+    LAST_WORDS = 1 << 20, /* how much a child may write as it stops, before its pipe breaks */
     GRACE_SECONDS = 5
 };
 
@@ -38,7 +39,9 @@ struct process_task {
 struct process {
     weir_node node;
     int pidfd, input, errors;
-    struct watch exit_watch, errors_watch;
+    int unwanted; /* its output, once the flow's reader has gone */
+    size_t discarded;
+    struct watch exit_watch, errors_watch, unwanted_watch;
     weir_waiter feeder;
     weir_timer grace;
     bool terminated, killed;
@@ -79,6 +82,7 @@ static int launch(struct process *self) {
     self->pidfd = code < 0 ? -1 : code;
     self->input = input[1];
     self->errors = errors[0];
+    self->unwanted = -1;
     if (self->input >= 0)
         fcntl(self->input, F_SETFL, O_NONBLOCK);
     return code < 0 ? code : 0;
@@ -156,6 +160,21 @@ static void read_errors(struct process *self) {
         close_errors(self);
 }
 
+static void close_unwanted(struct process *self) {
+    weir__watch_close(&self->unwanted_watch);
+    weir__close(&self->unwanted);
+}
+
+static void discard_output(struct process *self) {
+    char text[4 * KEPT_ERRORS];
+    ssize_t count = 1;
+    while (self->discarded < LAST_WORDS && (count = read(self->unwanted, text, sizeof text)) > 0)
+        self->discarded += (size_t)count;
+    if (count >= 0 ||
+        weir__watch(&self->unwanted_watch, &self->node, self->unwanted, WATCH_READ) < 0)
+        close_unwanted(self);
+}
+
 static weir_error *verdict(const struct process *self) {
     const struct command *command = weir_handle_data(task_of(self)->command);
     bool exited = self->end.si_code == CLD_EXITED;
@@ -177,6 +196,8 @@ static void process_step(weir_node *node) {
         reap(self);
     if (self->errors >= 0)
         read_errors(self);
+    if (self->unwanted >= 0)
+        discard_output(self);
     if (self->pidfd >= 0 && (node->cancelled || node->failure))
         stop_child(self);
     if (self->pidfd < 0 && !node->children)
@@ -204,6 +225,7 @@ static void process_destroy(weir_node *node) {
     weir_timer_stop(&self->grace);
     weir__close(&self->input);
     close_errors(self);
+    close_unwanted(self);
 }
 
 static void process_release(weir_desc *desc) {
@@ -244,9 +266,15 @@ static void output_step(weir_node *node) {
         weir_node_fail(node, weir__error_take(&self->process.error));
 }
 
-/* A child that writes as it stops must not wait for a reader that has gone. */
+/* A child that writes as it stops must neither wait for a reader that has gone, nor die of SIGPIPE. */
 static void on_output_done(weir_input *input) {
-    weir__close(&((struct output *)input->link.owner)->ends[0]);
+    struct output *self = (struct output *)input->link.owner;
+    struct process *process = (struct process *)self->process.link.child;
+    if (!process)
+        return;
+    process->unwanted = self->ends[0];
+    self->ends[0] = -1;
+    schedule(&process->node);
 }
 
 static void on_process_end(weir_waiter *process) {

@@ -224,8 +224,21 @@ weir_flow *weir_socket_read(weir_socket *socket) {
     return weir_flow_new(&draft.desc, sizeof draft);
 }
 
-const char *weir__file_behind(const weir_desc *flow) {
+static const struct endpoint_desc *reader_behind(const weir_desc *flow) {
     while (flow->input_count == 1)
         flow = desc_input(flow, 0);
-    return flow->kind == &read_kind ? flow->value : NULL;
+    return flow->kind == &read_kind ? (const struct endpoint_desc *)flow : NULL;
+}
+
+const char *weir__file_behind(const weir_desc *flow) {
+    const struct endpoint_desc *reader = reader_behind(flow);
+    return reader ? reader->desc.value : NULL;
+}
+
+bool weir__reads_file(const weir_desc *flow, const struct stat *file) {
+    const struct endpoint_desc *reader = reader_behind(flow);
+    struct stat source;
+    return reader &&
+           (reader->fd < 0 ? stat(reader->desc.value, &source) : fstat(reader->fd, &source)) == 0 &&
+           source.st_dev == file->st_dev && source.st_ino == file->st_ino;
 }

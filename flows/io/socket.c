@@ -1,8 +1,10 @@
 /* A socket is only a counted descriptor: whatever waits for it brings a watch on its own loop. */
 #include "flows/io/socket.h"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,11 +57,22 @@ weir_socket *weir_socket_ref(weir_socket *socket) {
     return socket;
 }
 
+/* Closing a TCP socket with unread bytes resets it, and drops what it has yet to send. */
+static void save_unsent_bytes(int fd) {
+    char unread[4096];
+    int unsent = 0, left = 0;
+    if (ioctl(fd, SIOCOUTQNSD, &unsent) < 0 || unsent == 0 || ioctl(fd, SIOCINQ, &left) < 0)
+        return;
+    for (ssize_t count = 1; left > 0 && count > 0; left -= (int)count)
+        count = recv(fd, unread, sizeof unread, MSG_TRUNC | MSG_DONTWAIT);
+}
+
 void weir_socket_unref(weir_socket *socket) {
     if (!socket || !count_down(&socket->refs))
         return;
     if (socket->file && socket->file == weir__socket_file(socket)) /* and not a successor's */
         unlink(unix_path(socket));
+    save_unsent_bytes(socket->fd);
     close(socket->fd);
     weir__free(socket, sizeof *socket);
 }

@@ -22,6 +22,7 @@
 #include <weir/source.h>
 
 #include "flows/io/endpoint.h"
+#include "flows/io/read.h"
 #include "flows/io/socket.h"
 
 enum {
@@ -39,7 +40,8 @@ struct writer {
     weir_waiter job;
     weir_pace pace;
     weir_timer timer;
-    bool opened, claimed, synced;
+    bool opened, claimed, finishing;
+    bool must_empty; /* put off, so that a flow that fails at once costs the file nothing */
 };
 
 static const weir_type byte_type = WEIR_PLAIN(char);
@@ -62,11 +64,19 @@ static int sync_folder(const char *path) {
     return result;
 }
 
+static bool wants_sync(const struct writer *writer) {
+    return (DESC_OF(&writer->node, struct endpoint_desc)->flags & WEIR_SYNC) &&
+           writer->endpoint.sort == ON_DISK;
+}
+
 static int write_blocking(weir_job *job, void *ctx, void *out) {
     struct writer *writer = ctx;
     (void)job;
     (void)out;
-    if (!writer->sending.size &&
+    if (writer->must_empty && ftruncate(writer->endpoint.fd, 0) < 0)
+        return weir__endpoint_fail(&writer->node, "truncate", -errno);
+    writer->must_empty = false;
+    if (writer->finishing && wants_sync(writer) &&
         (fsync(writer->endpoint.fd) < 0 || sync_folder(writer->node.desc->value) < 0))
         return weir__endpoint_fail(&writer->node, "sync", -errno);
     while (writer->sending.size) {
@@ -79,7 +89,6 @@ static int write_blocking(weir_job *job, void *ctx, void *out) {
     return 0;
 }
 
-/* With nothing to send, the job syncs. */
 static void begin_job(struct writer *writer) {
     writer->job.link.shielded = true;
     weir_begin_made(&writer->node, &writer->job,
@@ -198,9 +207,10 @@ static bool can_send(struct writer *writer) {
 static void finish(struct writer *writer) {
     weir_node *node = &writer->node;
     const struct endpoint_desc *desc = DESC_OF(node, struct endpoint_desc);
-    if ((desc->flags & WEIR_SYNC) && writer->endpoint.sort == ON_DISK && !node->failure &&
-        !writer->synced) {
-        writer->synced = true;
+    if (!node->failure && !writer->finishing &&
+        (wants_sync(writer) || (writer->must_empty && !writer->reader.failure))) {
+        writer->finishing = true;
+        writer->must_empty &= !writer->reader.failure;
         begin_job(writer);
         schedule(node);
         return;
@@ -218,10 +228,22 @@ static bool awaits_reader(const weir_node *node, int result) {
     return result == -ENXIO && stat(node->desc->value, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+static int inspect_file(struct writer *writer) {
+    const struct endpoint_desc *desc = DESC_OF(&writer->node, struct endpoint_desc);
+    struct stat status;
+    if (fstat(writer->endpoint.fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    if (weir__reads_file(desc_input(&desc->desc, 0), &status))
+        return weir_fail(WEIR_EINVAL, "write %s: it is also the file that is being read",
+                         (const char *)desc->desc.value);
+    writer->must_empty = desc->fd < 0 && !(desc->flags & WEIR_APPEND) && status.st_size > 0;
+    return 0;
+}
+
 static void try_to_open(struct writer *writer) {
     weir_node *node = &writer->node;
     const struct endpoint_desc *desc = DESC_OF(node, struct endpoint_desc);
-    int flags = O_WRONLY | O_CREAT | (desc->flags & WEIR_APPEND ? O_APPEND : O_TRUNC);
+    int flags = O_WRONLY | O_CREAT | (desc->flags & WEIR_APPEND ? O_APPEND : 0);
     int result = weir__endpoint_open(&writer->endpoint, node, flags);
     if (awaits_reader(node, result) && !node->cancelled) {
         weir_timer_start(&writer->timer, node, weir_deadline(node, REOPEN_AFTER));
@@ -229,6 +251,8 @@ static void try_to_open(struct writer *writer) {
     }
     if (awaits_reader(node, result))
         result = weir_throw(CANCELLED);
+    if (result == 0 && writer->endpoint.sort == ON_DISK)
+        result = inspect_file(writer);
     if (result == 0 && desc->socket)
         writer->claimed = (result = weir__socket_claim(desc->socket, &desc->socket->writing)) == 0;
     if (weir_try(node, result) == 0)

@@ -108,7 +108,10 @@ weir_task *weir_pool_close(weir_pool *pool) {
     if (!pool)
         return (weir_task *)weir__desc_faulty(
             NULL, weir__error(WEIR_EINVAL, "weir_pool_close: needs a pool"));
-    return weir_own(weir_sp(&weir_void_type, close_and_wait, pool), desc_ref(pool), unref_pool);
+    weir_task *closing = weir_sp(&weir_void_type, close_and_wait, pool);
+    if (!closing->desc.fault)
+        closing->desc.name = "weir_pool_close";
+    return weir_own(closing, desc_ref(pool), unref_pool);
 }
 
 struct pooled_task {

@@ -35,13 +35,14 @@ WEIR_NEW weir_task *weir_write_fd(weir_flow *in, int fd);
 
 /** How weir_write_file() opens its file, which it creates if need be. */
 enum weir_write_flag {
-    WEIR_APPEND = 1, /**< Add to the file. Without this, it is emptied first. */
+    WEIR_APPEND = 1, /**< Add to the file. Without this, it is replaced. */
     WEIR_SYNC = 2,   /**< Succeed only when the bytes are on the disk. */
 };
 
 /**
  * weir_write_fd() to the file at @p path, which each run opens and closes, and a failure names.
- * A FIFO is waited for until it has a reader.
+ * A FIFO is waited for until it has a reader. The old contents go when the first bytes come, or the flow
+ * ends well with none. Writing to the file that a chain of stages is reading fails with WEIR_EINVAL.
  */
 WEIR_NEW weir_task *weir_write_file(weir_flow *in, const char *path, unsigned flags);
 

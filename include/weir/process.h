@@ -43,7 +43,8 @@ typedef struct weir_process_options {
  * or death by a signal, fails it after the output with WEIR_EPROCESS, naming the program.
  *
  * A cancel, an abandon or a failure of @p in sends SIGTERM, and after the grace time SIGKILL, to the
- * child alone. The run ends only once the child has been reaped. Needs Linux 5.4.
+ * child alone. Up to 1 MiB that it writes meanwhile is dropped, and then its pipe breaks. The run ends
+ * only once the child has been reaped. Needs Linux 5.4.
  *
  * @param argv     Up to a NULL; copied. `argv[0]` is sought in this process's PATH unless it has a slash.
  * @param in       The weir_bytes for its standard input, or NULL for none. A child may leave them unread.

@@ -319,3 +319,20 @@ Test(sockets, what_is_not_a_socket_is_refused) {
     expect_failure(weir_run(weir_count(weir_accept(socket_with_peer(&peer))), NULL), -EINVAL,
                    "accept at");
 }
+
+Test(sockets, closing_with_unread_bytes_still_sends_what_was_written) {
+    static char bytes[1 << 16];
+    weir_socket *listener = listen_at("127.0.0.1:0"), *client = NULL;
+    int peer = wire_keep(dial(weir_socket_address(listener)));
+    must(weir_run(weir_first(weir_accept(listener)), &client));
+    say(peer, "\r\n");
+    cr_assert(is_readable(weir_socket_fd(client), PATIENCE_MS));
+    ssize_t count, unreceived = 0;
+    while ((count = send(weir_socket_fd(client), bytes, sizeof bytes, MSG_DONTWAIT)) > 0)
+        unreceived += count;
+    weir_socket_unref(client);
+    while ((count = read(peer, bytes, sizeof bytes)) > 0)
+        unreceived -= count;
+    cr_expect_eq(count, 0);
+    cr_expect_eq(unreceived, 0);
+}

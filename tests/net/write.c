@@ -357,3 +357,34 @@ Test(first_wait, standard_input_may_be_closed) {
         cr_expect_lt(fcntl(STDIN_FILENO, F_GETFD), 0, "the poller took its place");
     }
 }
+
+static off_t size_of(const char *path) {
+    struct stat status;
+    must(stat(path, &status));
+    return status.st_size;
+}
+
+Test(writing, a_file_is_kept_if_the_flow_fails_at_once_and_emptied_if_it_is_empty) {
+    must(weir_run(weir_write_file(text_flow("precious"), "file", 0), NULL));
+    for (unsigned flags = 0; flags <= WEIR_SYNC; flags += WEIR_SYNC) {
+        expect_failure(weir_run(weir_write_file(weir_read_file("absent"), "file", flags), NULL),
+                       -ENOENT, "absent");
+        cr_expect_eq(size_of("file"), 8);
+    }
+    must(weir_run(weir_write_file(text_flow("new"), "file", 0), NULL));
+    cr_expect_eq(size_of("file"), 3);
+    must(weir_run(weir_write_file(weir_none(&weir_bytes_type), "file", 0), NULL));
+    cr_expect_eq(size_of("file"), 0);
+}
+
+Test(writing, a_file_is_not_copied_onto_itself) {
+    must(weir_run(weir_write_file(text_flow("precious"), "file", 0), NULL));
+    must(link("file", "alias"));
+    weir_task *copies[] = {
+        weir_write_file(weir_lines(weir_read_file("alias")), "file", 0),
+        weir_write_file(weir_read_fd(wire_keep(open("file", O_RDONLY))), "file", WEIR_APPEND),
+        weir_write_fd(weir_read_file("file"), wire_keep(open("file", O_WRONLY | O_APPEND)))};
+    for (size_t i = 0; i < 3; i++)
+        expect_failure(weir_run(copies[i], NULL), WEIR_EINVAL, "being read");
+    cr_expect_eq(size_of("file"), 8);
+}

@@ -120,6 +120,16 @@ Test(child, one_that_ignores_sigterm_is_killed) {
     expect_output(weir_take(flow, 1), "\n");
 }
 
+Test(child, one_that_is_stopped_may_still_write) {
+    char path[] = "/tmp/weir-child-XXXXXX";
+    cr_assert_eq(close(mkstemp(path)), 0);
+    const char *script =
+        "trap 'sleep 0.1; echo bye; rm \"$0\"; exit' TERM; echo; while sleep 0.01; do :; done";
+    weir_process_options options = {.grace = WEIR_FOREVER};
+    expect_output(weir_take(weir_process(ARGV("sh", "-c", script, path), NULL, &options), 1), "\n");
+    cr_expect_eq(unlink(path), -1);
+}
+
 Test(child, one_that_is_abandoned_never_waits_for_a_reader) {
     weir_process_options options = {.grace = WEIR_FOREVER};
     weir_flow *flow = weir_process(SHELL("trap '' TERM; exec yes"), NULL, &options);

@@ -172,10 +172,33 @@ Test(frame, a_bad_sequence_fails_with_its_offset_after_the_text_before_it) {
     for (int round = 0; round < 100; round++) {
         expect_failure(expect_text(weir_decode(SCATTERED("ab\xE2\x82z"), "UTF-8"), "", "ab"),
                        WEIR_EENCODING, "invalid UTF-8 sequence at byte 2");
+        expect_failure(expect_text(weir_decode(SCATTERED("abc\x81"), "CP1258"), "", "abc"),
+                       WEIR_EENCODING, "at byte 3");
         expect_failure(
             expect_text(weir_decode(SCATTERED("\xFF\xFEz\0\x3D\xD8"), "UTF-16"), "", "z"),
             WEIR_EENCODING, "unfinished UTF-16 sequence at byte 4");
     }
+}
+
+static int count_kana(void *ctx, const void *item, void *total) {
+    const weir_bytes *text = item;
+    (void)ctx;
+    for (size_t i = 0; i < text->size; i++, ++*(uint64_t *)total)
+        if (*(uint64_t *)total &&
+            text->data[i] != "\xE3\x81\x8B\xE3\x82\x9A"[(*(uint64_t *)total - 1) % 6])
+            return -EILSEQ;
+    return 0;
+}
+
+Test(frame, a_code_that_is_two_letters_is_given_once) {
+    static char text[120001] = "x";
+    uint64_t total = 0;
+    for (size_t i = 1; i < sizeof text; i++)
+        text[i] = i % 2 ? '\x82' : '\xF5';
+    weir_bytes item = {text, sizeof text, NULL};
+    weir_flow *flow = weir_decode(weir_seed(&weir_bytes_type, &item, 1), "SHIFT_JISX0213");
+    cr_assert_eq(weir_run(weir_reduce(flow, &weir_u64_type, NULL, count_kana, NULL), &total), 0);
+    cr_expect_eq(total, 360001);
 }
 
 Test(frame, mistakes_are_named) {

@@ -173,7 +173,6 @@ static void build_upwards_and_write(weir_proc *p, level_fn *level, int span, int
 BIG_SCRIPT(deep, past_the_limit_is_an_error_when_started_from_the_bottom) {
     build_upwards_and_write(p, bare_latest, 1, WEIR_MAX_DEPTH);
     build_upwards_and_write(p, bare_cp, 1, WEIR_MAX_DEPTH);
-    build_upwards_and_write(p, bare_cp, WEIR_MAX_DEPTH - 100, 3);
 }
 
 static void *play_on_this_thread(void *script) {
@@ -205,6 +204,10 @@ static void build_upwards_in_long_spans(weir_proc *p) {
     while (span > 0 && first_of_chain(p, span + 8) != 1)
         span = span * 9 / 10;
     build_upwards_and_write(p, bare_cp, span, 4);
+}
+
+BIG_SCRIPT(deep, past_the_limit_is_an_error_when_started_in_long_spans) {
+    build_upwards_in_long_spans(p);
 }
 
 Test(deep, past_the_limit_of_a_small_thread_is_an_error_when_started_from_the_bottom) {
