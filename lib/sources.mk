@@ -82,6 +82,7 @@ lib_sources += \
 	lib/concurrent.h \
 	lib/desc.c \
 	lib/desc.h \
+	lib/descriptor.h \
 	lib/embed.c \
 	lib/error.c \
 	lib/error.h \

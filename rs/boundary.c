@@ -153,6 +153,7 @@ static void on_pump_end(weir_waiter *pump) {
     struct boundary *boundary = (struct boundary *)pump->link.owner;
     weir_node *node = &boundary->node;
     boundary->pump_ended = true;
+    node->cut_short = boundary->pipe.cut_short;
     bell_disarm(&boundary->pipe.consumer);
     weir_error *failure = weir__error_take(&boundary->pipe.failure);
     if (node->closing) {

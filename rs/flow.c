@@ -49,6 +49,9 @@ static ALWAYS_INLINE bool try_to_finish(weir_node *node) {
 
 static ALWAYS_INLINE void spend(weir_node *node) {
     consumer_of(node)->spent = true;
+    if (unlikely(node->cut_short) && !node->parent->owned &&
+        node->parent->owner->desc->input_count == 1)
+        node->parent->owner->cut_short = true;
     close_node(node);
 }
 

@@ -31,7 +31,8 @@ enum {
 struct pipe {
     size_t chunk_items, chunk_count;
     bool abandoned;
-    weir_error *failure; /* the flow's; read when the pump has ended */
+    weir_error *failure; /* these two are the flow's, and read when the pump has ended */
+    bool cut_short;
     CACHE_GAP(before_published);
     size_t published; /* items so far, modulo the range of size_t */
     CACHE_GAP(before_consumer_bell);

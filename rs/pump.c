@@ -81,8 +81,10 @@ static void pump_step(weir_node *node) {
         weir_abandon(input);
     else if (starved && ring_count(&pipe->spare))
         schedule(node);
-    if (input->state == WEIR_DONE && !node->pins)
+    if (input->state == WEIR_DONE && !node->pins) {
+        pipe->cut_short = node->cut_short;
         weir_end(node, NULL);
+    }
 }
 
 static void pump_start(weir_node *node) {

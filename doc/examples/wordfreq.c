@@ -69,19 +69,25 @@ static int by_count_then_bytes(const void *left, const void *right) {
                                  : -1;
 }
 
-/* NULL if memory ran out. */
-static struct rank *rank_words(const weir_table *counts) {
-    struct rank *ranks = calloc(counts->count + 1, sizeof *ranks);
-    for (size_t i = 0; ranks && i < counts->count; i++)
-        ranks[i] =
+/* The first `top` are the commonest; the rest are cut off whenever they fill up. NULL: no memory. */
+static struct rank *rank_words(const weir_table *counts, size_t top) {
+    size_t room = top < counts->count / 2 ? 2 * top + 1 : counts->count + 1, kept = 0;
+    struct rank *ranks = calloc(room, sizeof *ranks), worst = {0};
+    for (size_t i = 0; ranks && i < counts->count; i++) {
+        ranks[kept] =
             (struct rank){*(uint64_t *)weir_table_value(counts, i), weir_table_key(counts, i)};
+        if (by_count_then_bytes(&ranks[kept], &worst) < 0 && ++kept == room) {
+            qsort(ranks, kept, sizeof *ranks, by_count_then_bytes);
+            worst = ranks[kept = top];
+        }
+    }
     if (ranks)
-        qsort(ranks, counts->count, sizeof *ranks, by_count_then_bytes);
+        qsort(ranks, kept, sizeof *ranks, by_count_then_bytes);
     return ranks;
 }
 
 static int print_top(const weir_table *counts, size_t top, FILE *out) {
-    struct rank *ranks = rank_words(counts);
+    struct rank *ranks = rank_words(counts, top);
     if (!ranks)
         return weir_fail(WEIR_ENOMEM, "out of memory");
     for (size_t i = 0; i < top && i < counts->count && !ferror(out); i++) {

@@ -118,7 +118,9 @@ static int decode_flush(void *ctx, void *state, weir_outlet *outlet) {
     struct decoder *self = state;
     (void)ctx;
     int result = convert(self, NULL, &(size_t){0}, outlet);
-    return result == 0 && self->kept_size ? refuse(self, outlet, "unfinished") : result;
+    return result == 0 && self->kept_size && !outlet->stage.node.cut_short
+               ? refuse(self, outlet, "unfinished")
+               : result;
 }
 
 static void decode_release(void *state, const weir_desc *desc) {

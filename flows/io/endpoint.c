@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/descriptor.h"
+
 void weir__keep_text(weir_desc *draft, const char *text, const char *what) {
     static const weir_type char_type = WEIR_PLAIN(char);
     draft->value_type = &char_type;
@@ -45,7 +47,7 @@ static void reopen_terminal(struct endpoint *endpoint) {
     bool is_master =
         ptsname_r(endpoint->fd, path, sizeof path) == 0; /* whose name makes a new one */
     int fd = !is_master && ttyname_r(endpoint->fd, path, sizeof path) == 0
-                 ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+                 ? above_stdio(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK))
                  : -1;
     if (fd >= 0)
         *endpoint = (struct endpoint){.fd = fd, .owns_fd = true};
@@ -59,7 +61,8 @@ int weir__endpoint_open(struct endpoint *endpoint, const weir_node *node, int fl
     if (desc->socket)
         return 0;
     if (desc->fd < 0)
-        endpoint->fd = open(desc->desc.value, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+        endpoint->fd =
+            above_stdio(open(desc->desc.value, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666));
     endpoint->owns_fd = desc->fd < 0 && endpoint->fd >= 0;
     if (endpoint->fd < 0 || fstat(endpoint->fd, &status) < 0)
         return weir__endpoint_fail(node, "open", -errno);

@@ -16,6 +16,7 @@
 
 #include "flows/io/endpoint.h"
 #include "flows/io/log.h"
+#include "lib/descriptor.h"
 
 enum {
     SPAN = 128,
@@ -129,7 +130,7 @@ static int open_directory(struct follower *self) {
     if (length + 2 > sizeof path || strlen(place->name) > NAME_MAX)
         return -ENAMETOOLONG;
     (void)snprintf(path, sizeof path, "%.*s.", (int)length, place->path);
-    if ((place->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    if ((place->directory = above_stdio(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC))) < 0)
         return -errno;
     return *place->name ? weir__log_watch_open(&self->directory, path) : -EISDIR;
 }

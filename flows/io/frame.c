@@ -136,7 +136,7 @@ static int truncated(const struct cutter *self) {
 static weir_state cutter_state(const weir_node *node) {
     const struct cutter *self = (const struct cutter *)node;
     weir_state state = weir_reader_state(&self->reader);
-    if (state == WEIR_MORE || !self->reader.input.spent)
+    if (state == WEIR_MORE || !self->reader.input.spent || node->cut_short)
         return state;
     return self->carry.count || self->seen ? WEIR_MORE : WEIR_DONE;
 }
@@ -156,7 +156,7 @@ static weir_state cutter_pull(weir_node *node) {
         weir_queue_drop(&reader->held, !item->size);
     }
     if (!weir_reader_pass_failure(reader) && reader->input.spent && !reader->held.count &&
-        (self->carry.count || self->seen))
+        !node->cut_short && (self->carry.count || self->seen))
         weir_try(node, truncated(self));
     return cutter_state(node);
 }

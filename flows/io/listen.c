@@ -10,6 +10,7 @@
 #include "flows/combine/flatten.h"
 #include "flows/io/endpoint.h"
 #include "flows/io/socket.h"
+#include "lib/descriptor.h"
 
 enum {
     RETRY_AFTER = 50000000,
@@ -23,7 +24,8 @@ weir_socket *weir_listen(const weir_address *address) {
         return NULL;
     }
     const struct sockaddr *name = (const struct sockaddr *)address->storage;
-    int fd = socket(address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd =
+        above_stdio(socket(address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         bind(fd, name, (socklen_t)address->size) < 0 || listen(fd, INT32_MAX) < 0) {
         int code = -errno;
@@ -85,8 +87,8 @@ static int recover_from(struct acceptor *acceptor, int code) {
 static void accept_one(weir_node *node) {
     weir_address peer = {0};
     socklen_t size = sizeof peer.storage;
-    int fd = accept4(listener_fd(node), (struct sockaddr *)peer.storage, &size,
-                     SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = above_stdio(accept4(listener_fd(node), (struct sockaddr *)peer.storage, &size,
+                                 SOCK_NONBLOCK | SOCK_CLOEXEC));
     int code = fd < 0 ? -errno : WEIR_ENOMEM;
     peer.size = size;
     weir_socket *client = fd < 0 ? NULL : weir__socket_new(fd, &peer);

@@ -5,6 +5,7 @@
 #include <weir/error.h>
 
 #include "flows/io/log.h"
+#include "lib/descriptor.h"
 
 const weir_type weir__log_file_type = WEIR_PLAIN(struct log_file);
 
@@ -86,8 +87,9 @@ static void close_file(struct log_file *file) {
 }
 
 int weir__log_open(const struct log_place *place, const char *name, struct log_file *file) {
-    *file = (struct log_file){
-        .fd = openat(place->directory, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)};
+    *file =
+        (struct log_file){.fd = above_stdio(openat(place->directory, name,
+                                                   O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK))};
     file->error = file->fd < 0 ? -errno : weir__log_rewind(file);
     if (file->error < 0)
         close_file(file);

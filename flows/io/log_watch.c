@@ -15,6 +15,7 @@
 #include <weir/loop.h>
 
 #include "flows/io/log.h"
+#include "lib/descriptor.h"
 
 enum {
     NAME_EVENTS = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO
@@ -151,7 +152,7 @@ int weir__log_watch_expect(struct log_watch *watch, const struct log_place *plac
 int weir__log_watch_open(struct log_watch *watch, const char *directory) {
     watch->unopened.type = &unopened_type;
     watch->arrived.type = &weir__log_file_type;
-    watch->fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    watch->fd = above_stdio(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
     if (watch->fd < 0 ||
         inotify_add_watch(watch->fd, directory, NAME_EVENTS | IN_MODIFY | IN_ATTRIB) < 0)
         return -errno;

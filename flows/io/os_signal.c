@@ -14,6 +14,7 @@
 
 #include <weir/process.h>
 
+#include "lib/descriptor.h"
 #include "lib/poller.h"
 #include "rs/flow.h"
 
@@ -89,7 +90,7 @@ static int take_alarm(struct listener *self) {
     struct claim *claim = &claims[signo_of(self)];
     struct alarm *alarm = load_acquire(&claim->armed);
     if (!alarm) {
-        int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        int fd = above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
         if (fd < 0)
             return -errno;
         if (!(alarm = weir__new(sizeof *alarm))) {

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/descriptor.h"
 #include "lib/util.h"
 
 /* How many pointers `list` has, with its NULL. Adds the size of the strings to `*bytes`. */
@@ -61,17 +62,13 @@ void weir__close(int *fd) {
 }
 
 int weir__pipe(int ends[2]) {
-    int code = pipe2(ends, O_CLOEXEC) < 0 ? -errno : 0;
-    for (int i = 0; i < 2 && code == 0; i++) {
-        int low = ends[i];
-        if (low > STDERR_FILENO)
-            continue;
-        if ((ends[i] = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0) {
-            code = -errno;
-            weir__close(&ends[!i]);
-        }
-        close(low);
-    }
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -errno;
+    if ((ends[0] = above_stdio(ends[0])) >= 0 && (ends[1] = above_stdio(ends[1])) >= 0)
+        return 0;
+    int code = -errno;
+    weir__close(&ends[0]);
+    weir__close(&ends[1]);
     return code;
 }
 
@@ -118,7 +115,7 @@ int weir__spawn(const struct command *command, const int standard[3]) {
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         return -error;
-    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    int pidfd = above_stdio((int)syscall(SYS_pidfd_open, pid, 0));
     if (pidfd >= 0)
         return pidfd;
     error = errno;

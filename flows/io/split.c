@@ -230,7 +230,7 @@ static weir_state split_state(const weir_node *node) {
     weir_state state = weir_reader_state(&self->reader);
     if (state == WEIR_MORE || !self->reader.input.spent)
         return state;
-    return self->carry.count ? WEIR_MORE : WEIR_DONE;
+    return self->carry.count && !node->cut_short ? WEIR_MORE : WEIR_DONE;
 }
 
 static weir_state split_pull(weir_node *node) {
@@ -244,7 +244,8 @@ static weir_state split_pull(weir_node *node) {
         split_buffer(self, buffer);
     }
     if (!self->stopped && !weir_reader_pass_failure(&self->reader) && node->demand &&
-        self->carry.count && self->reader.input.spent && !self->reader.held.count)
+        self->carry.count && self->reader.input.spent && !self->reader.held.count &&
+        !node->cut_short)
         finish_carried(self, false);
     return split_state(node);
 }

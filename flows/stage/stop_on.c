@@ -26,6 +26,7 @@ static void on_trigger(weir_waiter *trigger) {
 static void on_input_failure(weir_input *input, weir_error *error) {
     struct stopper *stopper = (struct stopper *)input->link.owner;
     stopper->stopped = stopper->triggered && weir__is_cancel(error);
+    input->link.owner->cut_short = stopper->stopped;
     if (stopper->stopped)
         weir__error_discard(error);
     else

@@ -62,7 +62,7 @@ typedef weir_flow *weir_group_fn(void *ctx, const void *key, weir_flow *group);
  * Keys are hashed with a secret, so input cannot slow the table down.
  *
  * @param max_groups  With more open at once, it fails with WEIR_ELIMIT. May be WEIR_UNBOUNDED;
- *                    an open group takes about 1 KiB.
+ *                    an open group takes 1 to 2 KiB.
  */
 WEIR_NEW weir_flow *weir_group_by(weir_flow *in, const weir_type *key_type, weir_map_fn *key_of,
                                   size_t max_groups, const weir_type *type, weir_group_fn *make,

@@ -158,6 +158,7 @@ struct weir_node {
     bool cancelled : 1;  /**< Children that start now are cancelled at once. */
     bool dismissing : 1; /**< Flows that start now are abandoned at once. */
     bool closing : 1;    /**< Flows: nothing more will be pulled. */
+    bool cut_short : 1;  /**< Its one input has ended by weir_stop_on(), perhaps within a line. */
 };
 
 /** Round @p size up to WEIR_MAX_ALIGN. */

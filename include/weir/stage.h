@@ -121,7 +121,8 @@ WEIR_NEW weir_flow *weir_flow_attempt(weir_flow *in);
 /**
  * Stop gracefully. When @p trigger succeeds, cancel @p in, deliver all that it holds, and then end
  * with success, so that later stages flush. Put it right after the source, or after stages that
- * only hold items: tasks that run before it are cancelled. If @p trigger fails, so does the flow.
+ * only hold items: tasks and parallel maps before it are cancelled, and their items dropped. A line or a
+ * frame that it cuts short is dropped too. If @p trigger fails, so does the flow.
  */
 WEIR_NEW weir_flow *weir_stop_on(weir_flow *in, weir_task *trigger);
 

@@ -59,7 +59,7 @@ static uint64_t wordfreq(void) {
     char *path = text_path();
     weir_table counts;
     must(weir_run(count_words(&path, 1, &(struct progress){.next = WEIR_FOREVER}), &counts));
-    struct rank *ranks = rank_words(&counts);
+    struct rank *ranks = rank_words(&counts, RANKED);
     uint64_t checksum = 0;
     for (size_t i = 0; ranks && i < RANKED && i < counts.count; i++)
         checksum += (i + 1) * ranks[i].count;

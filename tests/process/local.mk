@@ -1,1 +1,2 @@
-suites += tests/process/child tests/process/follow tests/process/frame tests/process/signal
+suites += tests/process/child tests/process/follow tests/process/frame tests/process/signal \
+	tests/process/stop
