@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 enum {
-    SECOND = 1000000000,
     LONGEST_SPIN = 50000, /* about what waking an idle core costs in a virtual machine */
     SHORT_WAIT = 150000,
     PAUSES_PER_CLOCK_READ = 16,
@@ -18,7 +17,7 @@ enum {
 weir_duration weir__clock(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (weir_duration)now.tv_sec * SECOND + (weir_duration)now.tv_nsec;
+    return (weir_duration)now.tv_sec * WEIR_SECOND + (weir_duration)now.tv_nsec;
 }
 
 static bool spin_briefly(const struct weir__wait *wait) {
@@ -31,7 +30,8 @@ static bool spin_briefly(const struct weir__wait *wait) {
 }
 
 static void sleep_on_futex(uint32_t *state, weir_duration limit) {
-    struct timespec timeout = {(time_t)min_time(limit / SECOND, INT32_MAX), (long)(limit % SECOND)};
+    struct timespec timeout = {(time_t)min_time(limit / WEIR_SECOND, INT32_MAX),
+                               (long)(limit % WEIR_SECOND)};
     syscall(SYS_futex, state, FUTEX_WAIT_PRIVATE, PARKER_ON_FUTEX,
             limit == WEIR_FOREVER ? NULL : &timeout);
 }

@@ -13,6 +13,7 @@ static bool equal_half_words(const void *a, const void *b) {
 #define SCALAR(T)                                                                                  \
     { #T, sizeof(T), _Alignof(T), .equal = sizeof(T) == 8 ? weir__equal_words : equal_half_words }
 
+const weir_type weir__char_type = WEIR_PLAIN(char);
 const weir_type weir_int_type = SCALAR(int);
 const weir_type weir_i64_type = SCALAR(int64_t);
 const weir_type weir_u64_type = SCALAR(uint64_t);

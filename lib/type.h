@@ -15,6 +15,9 @@ struct weir_handle {
     _Alignas(WEIR_MAX_ALIGN) char data[];
 };
 
+/* For queues of bytes, and text that a description keeps. */
+extern const weir_type weir__char_type;
+
 static inline bool handle_is_unique(const weir_handle *handle) {
     return __atomic_load_n(&handle->refs, __ATOMIC_ACQUIRE) == 1;
 }

@@ -11,8 +11,6 @@
 #include "flows/io/socket.h"
 #include "rs/flow.h"
 
-#define UNIX_PREFIX "unix:"
-
 const weir_type weir_address_type = WEIR_PLAIN(weir_address);
 
 static int parse_unix(const char *path, weir_address *out) {
@@ -75,14 +73,14 @@ weir_address_text weir_address_format(const weir_address *address) {
     weir_address_text formatted = {"an unknown address"};
     const struct sockaddr *name = address && address->size ? (const void *)address->storage : NULL;
     char host[64], port[8];
-    if (name && address_family(address) == AF_UNIX)
+    if (name && weir_address_family(address) == AF_UNIX)
         (void)snprintf(formatted.text, sizeof formatted.text, UNIX_PREFIX "%.*s",
                        (int)min_size(address->size - offsetof(struct sockaddr_un, sun_path), 108),
                        (const char *)name + offsetof(struct sockaddr_un, sun_path));
     else if (name && getnameinfo(name, (socklen_t)address->size, host, sizeof host, port,
                                  sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
         (void)snprintf(formatted.text, sizeof formatted.text,
-                       address_family(address) == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+                       weir_address_family(address) == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
     return formatted;
 }
 

@@ -90,8 +90,8 @@ static void try_to_connect(struct waiter *waiter) {
 static void connect_start(weir_node *node) {
     struct waiter *waiter = (struct waiter *)node;
     const weir_address *address = node->desc->value;
-    int fd =
-        above_stdio(socket(address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    int fd = above_stdio(
+        socket(weir_address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (fd < 0)
         end_connect(waiter, -errno);
     else if (!(waiter->socket = weir__socket_new(fd, address)))

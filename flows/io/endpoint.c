@@ -9,8 +9,7 @@
 #include "lib/descriptor.h"
 
 void weir__keep_text(weir_desc *draft, const char *text, const char *what) {
-    static const weir_type char_type = WEIR_PLAIN(char);
-    draft->value_type = &char_type;
+    draft->value_type = &weir__char_type;
     draft->value = text;
     draft->value_count = text ? strlen(text) + 1 : 0;
     weir_need(draft, text, what);

@@ -13,8 +13,6 @@ enum {
     MOST_WIDTH = 8
 };
 
-static const weir_type byte_type = WEIR_PLAIN(char);
-
 struct format {
     size_t limit;
     size_t width; /* 0: the description's value is a delimiter */
@@ -167,7 +165,7 @@ static void cutter_start(weir_node *node) {
     size_t *fallback = weir_scratch(node);
     for (size_t i = 0; i < node->desc->value_count; i++)
         fallback[i] = i ? extend_match(node, fallback[i - 1], delimiter[i]) : 0;
-    self->carry.type = &byte_type;
+    self->carry.type = &weir__char_type;
     self->reader.input.on_ready = weir_pass_ready;
     weir_reader_open(node, &self->reader, weir_flow_input(node->desc, 0));
 }
@@ -188,7 +186,7 @@ static const weir_kind cutter_kind = {.size = sizeof(struct cutter),
 
 weir_flow *weir_split(weir_flow *in, const void *delimiter, size_t size, size_t limit) {
     bool sound = delimiter && size > 0 && size <= WEIR_MAX_VALUE_SIZE;
-    struct cutter_flow draft = {{FRAMING(cutter_kind, "weir_split"), .value_type = &byte_type,
+    struct cutter_flow draft = {{FRAMING(cutter_kind, "weir_split"), .value_type = &weir__char_type,
                                  .value = delimiter, .value_count = sound ? size : 0,
                                  .scratch = sound ? size * sizeof(size_t) : 0},
                                 {.limit = limit}};

@@ -24,8 +24,8 @@ weir_socket *weir_listen(const weir_address *address) {
         return NULL;
     }
     const struct sockaddr *name = (const struct sockaddr *)address->storage;
-    int fd =
-        above_stdio(socket(address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    int fd = above_stdio(
+        socket(weir_address_family(address), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         bind(fd, name, (socklen_t)address->size) < 0 || listen(fd, INT32_MAX) < 0) {
         int code = -errno;
@@ -35,7 +35,7 @@ weir_socket *weir_listen(const weir_address *address) {
         return NULL;
     }
     weir_socket *listener = weir_socket_adopt(fd);
-    if (listener && address_family(address) == AF_UNIX)
+    if (listener && weir_address_family(address) == AF_UNIX)
         listener->file = weir__socket_file(listener);
     return listener;
 }
@@ -92,7 +92,7 @@ static void accept_one(weir_node *node) {
     int code = fd < 0 ? -errno : WEIR_ENOMEM;
     peer.size = size;
     weir_socket *client = fd < 0 ? NULL : weir__socket_new(fd, &peer);
-    if (client && address_family(&peer) == AF_UNIX) /* such a peer has no name of its own */
+    if (client && weir_address_family(&peer) == AF_UNIX) /* such a peer has no name of its own */
         client->name = DESC_OF(node, struct endpoint_desc)->socket->name;
     if (client)
         weir_deliver(node, (const void *)&client, 1);

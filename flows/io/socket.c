@@ -20,7 +20,7 @@ weir_socket *weir__socket_new(int fd, const weir_address *name) {
     }
     *socket = (weir_socket){.refs = 1, .fd = fd, .name = weir_address_format(name)};
     /* Writes are gathered already, so Nagle's rule would only delay them. */
-    if (address_family(name) != AF_UNIX)
+    if (weir_address_family(name) != AF_UNIX)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return socket;
 }
@@ -43,7 +43,7 @@ weir_socket *weir_socket_adopt(int fd) {
 }
 
 static const char *unix_path(const weir_socket *socket) {
-    return socket->name.text + strlen("unix:");
+    return socket->name.text + strlen(UNIX_PREFIX);
 }
 
 uint64_t weir__socket_file(const weir_socket *socket) {

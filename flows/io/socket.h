@@ -24,11 +24,7 @@ struct weir_socket {
 /* The inode that is now at the Unix path in its name; 0 if none is. */
 uint64_t weir__socket_file(const weir_socket *socket);
 
-static inline int address_family(const weir_address *address) {
-    sa_family_t family;
-    memcpy(&family, address->storage, sizeof family);
-    return family;
-}
+#define UNIX_PREFIX "unix:"
 
 /* Takes over `fd`, even on failure. NULL, with the current error set, on that. */
 weir_socket *weir__socket_new(int fd, const weir_address *name);

@@ -47,8 +47,6 @@ struct workspace {
     uint16_t ends[WINDOW + 8];
 };
 
-static const weir_type byte_type = WEIR_PLAIN(char);
-
 static ALWAYS_INLINE uint64_t separators_in(const char *block, bool by_words) {
     uint64_t mask = 0;
 #pragma GCC unroll 4
@@ -252,7 +250,7 @@ static weir_state split_pull(weir_node *node) {
 
 static void split_start(weir_node *node) {
     struct splitter *self = (struct splitter *)node;
-    self->carry.type = &byte_type;
+    self->carry.type = &weir__char_type;
     self->reader.input.on_ready = weir_pass_ready;
     weir_reader_open(node, &self->reader, weir_flow_input(node->desc, 0));
 }

@@ -44,8 +44,6 @@ struct writer {
     bool must_empty; /* put off, so that a flow that fails at once costs the file nothing */
 };
 
-static const weir_type byte_type = WEIR_PLAIN(char);
-
 static void advance(weir_bytes *bytes, size_t count) {
     bytes->data += count;
     bytes->size -= count;
@@ -286,7 +284,7 @@ static void write_step(weir_node *node) {
 
 static void write_start(weir_node *node) {
     struct writer *writer = (struct writer *)node;
-    writer->gathered.type = writer->spare.type = &byte_type;
+    writer->gathered.type = writer->spare.type = &weir__char_type;
     try_to_open(writer);
 }
 
