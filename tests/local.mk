@@ -28,6 +28,7 @@ include tests/stress/local.mk
 include tests/conformance/local.mk
 include tests/bench/local.mk
 include tests/examples/local.mk
+include tests/interop/local.mk
 
 tap_scripts += tests/harness/run-test.sh tests/install/headers.sh
 EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh tests/install/prefix.sh
