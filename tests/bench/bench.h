@@ -5,7 +5,8 @@
 #include <weir/weir.h>
 
 enum {
-    MILLION = 1000000
+    MILLION = 1000000,
+    MAX_SCALE = 100
 };
 
 struct workload {
@@ -16,9 +17,13 @@ struct workload {
 
 /* Each ends with a NULL name. */
 extern const struct workload flow_workloads[], thread_workloads[], task_workloads[],
-    signal_workloads[], text_workloads[], operator_workloads[];
+    signal_workloads[], text_workloads[], subscribe_workloads[], paced_workloads[],
+    operator_workloads[];
 
-/* x[i] = i * 2654435761 mod 2^32, for ten million i. Built before the first run is timed. */
+/* `count` times $SCALE. */
+size_t scaled(size_t count);
+
+/* x[i] = i * 2654435761 mod 2^32, for ten million i, scaled. Neither its time nor its size counts. */
 const uint64_t *input_numbers(void);
 
 /* Exits with weir's message if `result` is a failure. */
@@ -35,6 +40,12 @@ int add_values(void *ctx, const void *const *values, size_t count, void *out);
 
 /* For a workload that measures something other than time. */
 void report_instead(double per_operation);
+
+/* Adds the 99th percentile of the items' delays to the line of this run. */
+void report_delay(weir_duration p99);
+
+/* A field of /proc/self/status, such as "VmRSS:", in bytes. */
+double memory_status(const char *field);
 
 /* Write the text that `lines` and `wordfreq` read. */
 void write_text(void);

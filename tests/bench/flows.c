@@ -4,7 +4,8 @@
 #define U64 (&weir_u64_type)
 
 static weir_flow *numbers(size_t from_million, size_t millions) {
-    return weir_array(U64, input_numbers() + from_million * MILLION, millions * MILLION);
+    return weir_array(U64, input_numbers() + scaled(from_million * MILLION),
+                      scaled(millions * MILLION));
 }
 
 static int triple(void *ctx, const void *in, void *out) {
@@ -67,7 +68,8 @@ static weir_flow *four_from(void *ctx, const void *item) {
 }
 
 static uint64_t flatmap(void) {
-    return sum_of(weir_flat_map(weir_range(0, MILLION), 16, &weir_i64_type, four_from, NULL));
+    return sum_of(weir_flat_map(weir_range(0, (int64_t)scaled(MILLION)), 16, &weir_i64_type,
+                                four_from, NULL));
 }
 
 static int xor_pair(void *ctx, const void *const *values, size_t count, void *out) {

@@ -22,7 +22,7 @@ static int add_and_advance(void *ctx, const void *root, void *total) {
 }
 
 static uint64_t drive(weir_flow *(*build)(weir_flow *source), uint64_t updates) {
-    struct driver driver = {.last = updates};
+    struct driver driver = {.last = scaled(updates)};
     driver.source = weir_atom_new(U64, &driver.now);
     weir_flow *source = weir_watch(driver.source);
     uint64_t total = value_of(weir_reduce(build(source), U64, NULL, add_and_advance, &driver));

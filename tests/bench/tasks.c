@@ -1,8 +1,4 @@
 /* Fibers, ports, timers, executors and the pool. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "tests/bench/bench.h"
 
 #define U64 (&weir_u64_type)
@@ -92,15 +88,6 @@ static uint64_t spawn(void) {
     return value_of(weir_sp(U64, spawn_all, NULL));
 }
 
-static double resident_bytes(void) {
-    char text[128], *second;
-    FILE *statm = fopen("/proc/self/statm", "re");
-    if (!statm || !fgets(text, sizeof text, statm) || fclose(statm) != 0)
-        abort();
-    (void)strtol(text, &second, 10);
-    return strtod(second, NULL) * (double)sysconf(_SC_PAGESIZE);
-}
-
 struct car_park {
     weir_sem *gate;
     uint64_t parked;
@@ -116,14 +103,14 @@ static int park(weir_proc *p, void *ctx, void *out) {
 
 static int measure_parked(void *ctx, void *out) {
     const struct car_park *car_park = ctx;
-    report_instead((resident_bytes() - car_park->resident_before) / PARKED);
+    report_instead((memory_status("VmRSS:") - car_park->resident_before) / PARKED);
     *(uint64_t *)out = car_park->parked;
     return 0;
 }
 
 /* A race starts its children in order, so the last finds all the others parked. */
 static uint64_t parked(void) {
-    struct car_park car_park = {weir_sem_new(0), 0, resident_bytes()};
+    struct car_park car_park = {weir_sem_new(0), 0, memory_status("VmRSS:")};
     static weir_task *tasks[PARKED + 1];
     for (size_t i = 0; i < PARKED; i++)
         tasks[i] = weir_sp(U64, park, &car_park);

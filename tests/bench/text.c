@@ -51,14 +51,20 @@ static int mentions_stream(void *ctx, const void *line) {
 }
 
 static uint64_t lines(void) {
-    weir_flow *text = weir_flow_on(weir_worker(0), weir_read_file(text_path()));
+    weir_flow *text = weir_read_file(text_path());
+    for (size_t copies = 1; copies < scaled(1); copies++)
+        text = weir_concat(&weir_bytes_type, WEIR_FLOWS(text, weir_read_file(text_path())));
+    text = weir_flow_on(weir_worker(0), text);
     return value_of(weir_count(weir_filter(weir_lines(text), mentions_stream, NULL)));
 }
 
 static uint64_t wordfreq(void) {
-    char *path = text_path();
+    char *paths[MAX_SCALE];
+    for (size_t i = 0; i < scaled(1); i++)
+        paths[i] = text_path();
+    struct progress silent = {.next = WEIR_FOREVER};
     weir_table counts;
-    must(weir_run(count_words(&path, 1, &(struct progress){.next = WEIR_FOREVER}), &counts));
+    must(weir_run(count_words(paths, scaled(1), &silent), &counts));
     struct rank *ranks = rank_words(&counts, RANKED);
     uint64_t checksum = 0;
     for (size_t i = 0; ranks && i < RANKED && i < counts.count; i++)

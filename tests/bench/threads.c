@@ -10,16 +10,16 @@ enum {
     COARSE_ROUNDS = 9000
 };
 
-static int count_up(void *ctx, void *next, void *out) {
-    (void)ctx;
-    if (*(uint64_t *)next == (uint64_t)10 * MILLION)
+static int count_up(void *end, void *next, void *out) {
+    if (*(uint64_t *)next == *(uint64_t *)end)
         return WEIR_STOP;
     *(uint64_t *)out = (*(uint64_t *)next)++;
     return 0;
 }
 
 static uint64_t boundary(void) {
-    weir_flow *counter = weir_generate(&weir_u64_type, &weir_u64_type, NULL, count_up, NULL);
+    uint64_t end = scaled(10 * MILLION);
+    weir_flow *counter = weir_generate(&weir_u64_type, &weir_u64_type, NULL, count_up, &end);
     return sum_of(weir_flow_on(weir_worker(0), counter));
 }
 
@@ -31,7 +31,7 @@ struct fan {
 static void *produce(void *ctx) {
     struct fan *fan = ctx;
     weir_channel *channel = fan->channel;
-    for (uint64_t i = 0; i < MILLION; i++)
+    for (uint64_t i = 0, end = scaled(MILLION); i < end; i++)
         must(weir_channel_send_blocking(channel, &i));
     if (__atomic_sub_fetch(&fan->producing, 1, __ATOMIC_ACQ_REL) == 0)
         weir_channel_close(channel);
@@ -65,8 +65,9 @@ static int mix_in(void *ctx, const void *item, void *mix) {
     return 0;
 }
 
-static uint64_t parmap(int64_t items, int rounds) {
-    weir_flow *results = weir_map_parallel(weir_range(0, items), &weir_u64_type, work, &rounds);
+static uint64_t parmap(size_t items, int rounds) {
+    weir_flow *numbers = weir_range(0, (int64_t)scaled(items));
+    weir_flow *results = weir_map_parallel(numbers, &weir_u64_type, work, &rounds);
     return value_of(weir_reduce(results, &weir_u64_type, NULL, mix_in, NULL));
 }
 

@@ -1,8 +1,8 @@
 /*
- * weir-bench WORKLOAD: print "workload variant ns_per_op checksum" for each run of each variant, and
- * the CPU time on standard error. $REPS is the number of runs (5), and $TEXT the file for the text
- * workloads, which `weir-bench text` writes.
+ * weir-bench WORKLOAD [VARIANT]: time weir, and print a line for each run, as README.md describes.
+ * weir-bench text: write the file that $TEXT must name for the text workloads.
  */
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +11,9 @@
 
 #include "tests/bench/bench.h"
 
+static size_t scale = 1, input_bytes;
 static double measured_instead = -1;
-static weir_duration untimed;
+static weir_duration untimed, delay;
 
 int must(int result) {
     if (result >= 0)
@@ -21,14 +22,20 @@ int must(int result) {
     exit(1);
 }
 
+size_t scaled(size_t count) {
+    return count * scale;
+}
+
 const uint64_t *input_numbers(void) {
     static uint64_t *numbers;
     if (numbers)
         return numbers;
     weir_duration began = weir_now();
-    if (!(numbers = malloc((size_t)10 * MILLION * sizeof *numbers)))
+    size_t count = scaled(10 * MILLION);
+    input_bytes = count * sizeof *numbers;
+    if (!(numbers = malloc(input_bytes)))
         abort();
-    for (uint64_t i = 0; i < (uint64_t)10 * MILLION; i++)
+    for (uint64_t i = 0; i < count; i++)
         numbers[i] = (uint32_t)(i * 2654435761U);
     untimed += weir_now() - began;
     return numbers;
@@ -63,50 +70,98 @@ void report_instead(double per_operation) {
     measured_instead = per_operation;
 }
 
+void report_delay(weir_duration p99) {
+    delay = p99;
+}
+
+double memory_status(const char *field) {
+    char text[4096] = "";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status || !fread(text, 1, sizeof text - 1, status) || fclose(status) != 0)
+        abort();
+    const char *found = strstr(text, field);
+    if (!found)
+        abort();
+    return 1024 * strtod(found + strlen(field), NULL);
+}
+
 static double cpu_time(void) {
     struct timespec now;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
+static void run_once(const struct workload *workload) {
+    const _Atomic unsigned long *mallocs = dlsym(RTLD_DEFAULT, "malloc_calls");
+    unsigned long mallocs_before = mallocs ? *mallocs : 0;
+    double operations = workload->operations * (double)scale, cpu_began = cpu_time();
+    untimed = 0;
+    weir_duration began = weir_now();
+    uint64_t checksum = workload->run();
+    double took = (double)(weir_now() - began - untimed) / operations;
+    double cpu = (cpu_time() - cpu_began - (double)untimed) / operations;
+    double mallocs_each = mallocs ? (double)(*mallocs - mallocs_before) / operations : 0;
+
+    printf("%s %s %.3f %" PRIu64 " cpu=%.3f", workload->name, workload->variant,
+           measured_instead < 0 ? took : measured_instead, checksum, cpu);
+    if (mallocs)
+        printf(" mallocs=%g", mallocs_each);
+    if (delay)
+        printf(" p99=%.0f", (double)delay);
+    printf(" memory=%.0f\n", memory_status("VmHWM:") - (double)input_bytes);
+    (void)fflush(stdout);
+}
+
 static void measure(const struct workload *workload, long runs) {
-    for (; runs > 0; runs--) {
-        untimed = 0;
-        double cpu_began = cpu_time();
-        weir_duration began = weir_now();
-        uint64_t checksum = workload->run();
-        double took = (double)(weir_now() - began - untimed) / workload->operations;
-        double cpu = (cpu_time() - cpu_began - (double)untimed) / workload->operations;
-        printf("%s %s %.3f %" PRIu64 "\n", workload->name, workload->variant,
-               measured_instead < 0 ? took : measured_instead, checksum);
-        (void)fflush(stdout);
-        if (measured_instead >= 0)
-            return; /* a second run would find the memory of the first */
-        (void)fprintf(stderr, "# %s %s: %.3f ns of CPU time per op\n", workload->name,
-                      workload->variant, cpu);
+    for (weir_duration first = weir_now(); runs > 0; runs--) {
+        run_once(workload);
+        /* A second measure of memory would find what the first left. */
+        if (measured_instead >= 0 || weir_now() - first >= weir_seconds(1))
+            return;
     }
 }
 
+static long setting(const char *name, long fallback) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : fallback;
+}
+
+/* Every variant, if `variant` is NULL. Gives whether there was one. */
+static bool measure_all(const char *name, const char *variant) {
+    const struct {
+        const struct workload *workloads;
+        bool scales;
+    } tables[] = {
+        {flow_workloads, true},   {thread_workloads, true},    {subscribe_workloads, true},
+        {signal_workloads, true}, {text_workloads, true},      {task_workloads, false},
+        {paced_workloads, false}, {operator_workloads, false},
+    };
+    bool found = false;
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        for (const struct workload *each = tables[i].workloads; each->name; each++) {
+            if (strcmp(each->name, name) != 0 || (variant && strcmp(each->variant, variant) != 0))
+                continue;
+            if (scale > 1 && !tables[i].scales)
+                must(weir_fail(WEIR_EINVAL, "%s takes no SCALE", name));
+            found = true;
+            measure(each, setting("REPS", 5));
+        }
+    }
+    return found;
+}
+
 int main(int argc, char **argv) {
-    const struct workload *const tables[] = {flow_workloads, thread_workloads,
-                                             task_workloads, signal_workloads,
-                                             text_workloads, operator_workloads};
-    const char *name = argc == 2 ? argv[1] : "", *runs = getenv("REPS");
-    if (strcmp(name, "text") == 0) {
+    if (argc == 2 && strcmp(argv[1], "text") == 0) {
         write_text();
         return fflush(stdout) != 0;
     }
-    bool found = false;
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
-        for (const struct workload *workload = tables[i]; workload->name; workload++) {
-            if (strcmp(workload->name, name) != 0)
-                continue;
-            found = true;
-            measure(workload, runs ? strtol(runs, NULL, 10) : 5);
-        }
-    }
-    if (!found)
-        (void)fputs("usage: weir-bench WORKLOAD (see doc/performance.md), or weir-bench text\n",
-                    stderr);
-    return found ? weir_shutdown() < 0 : 2;
+    scale = (size_t)setting("SCALE", 1);
+    if (scale < 1 || scale > MAX_SCALE)
+        must(weir_fail(WEIR_EINVAL, "SCALE must be from 1 to %d", MAX_SCALE));
+    if ((argc == 2 || argc == 3) && measure_all(argv[1], argv[2]))
+        return weir_shutdown() < 0;
+    (void)fputs(
+        "usage: weir-bench WORKLOAD [VARIANT] (see doc/performance.md), or weir-bench text\n",
+        stderr);
+    return 2;
 }
