@@ -153,10 +153,15 @@ lib_sources += \
 	rs/flow.h \
 	rs/pace.c \
 	rs/pipe.h \
+	rs/processor.c \
 	rs/publisher.c \
 	rs/pump.c \
 	rs/reader.c \
-	rs/subscribe.c
+	rs/runtime.c \
+	rs/subscribe.c \
+	rs/subscribe.h \
+	rs/subscription.c \
+	rs/subscription.h
 
 public_headers += \
 	include/weir/ap.h \

@@ -3,20 +3,22 @@
  * finds it closed, and one that breaks a rule can do no more than fail it. Only the flow's node calls
  * the publisher, one call at a time (2.7), and never from inside a signal (2.3); but a cancel does not
  * wait for a request that is blocked on an executor (3.5).
+ *
+ * Signals run on the publisher's thread, whose current error they leave as it was.
  */
-#include <weir/bridge.h>
+#include "rs/subscribe.h"
 
 #include "rs/channel.h"
 #include "rs/flow.h"
 
 enum {
-    DEFAULT_CAPACITY = 1024,
     SUBSCRIBED = 1
 };
 
 struct subscribe_flow {
     weir_desc desc;
     weir_rs_publisher *publisher;
+    struct subscriber *given; /* in place of a publisher */
     weir_subscribe_options options;
 };
 
@@ -30,6 +32,7 @@ struct subscriber {
     bool greeted, dismissed;
     bool terminated; /* by the publisher, which then needs no cancel (2.4) */
     bool broke_rule;
+    bool claimed; /* by a run, if it was made without one */
     uint64_t requested;
     CACHE_GAP(before_received);
     uint64_t received;
@@ -77,8 +80,21 @@ static void dismiss(struct subscriber *subscriber) {
     subscription->ops->unref(subscription);
 }
 
-static void fail_from_afar(struct subscriber *subscriber, int code) {
-    weir_channel_fail(subscriber->channel, code);
+static ALWAYS_INLINE void restore_error(weir_error *callers) {
+    if (unlikely(weir__this.error))
+        weir_error_unref(weir__this.error);
+    weir__this.error = callers;
+}
+
+/* Both consume `error`. */
+static void fail_channel(struct subscriber *subscriber, weir_error *error) {
+    weir_error *callers = weir__error_take(&weir__this.error);
+    weir_channel_fail(subscriber->channel, weir_throw(error));
+    restore_error(callers);
+}
+
+static void fail_from_afar(struct subscriber *subscriber, weir_error *error) {
+    fail_channel(subscriber, error);
     store_relaxed(&subscriber->broke_rule, true);
     full_fence();
     bell_ring(&subscriber->bell, SUBSCRIBED);
@@ -87,8 +103,9 @@ static void fail_from_afar(struct subscriber *subscriber, int code) {
 /* Whether the rule was kept. */
 static bool insist(struct subscriber *subscriber, bool kept, const char *rule) {
     if (unlikely(!kept))
-        fail_from_afar(subscriber, weir_fail(WEIR_EPROTOCOL,
-                                             "weir_subscribe: the publisher broke rule %s", rule));
+        fail_from_afar(
+            subscriber,
+            weir__error(WEIR_EPROTOCOL, "weir_subscribe: the publisher broke rule %s", rule));
     return kept;
 }
 
@@ -131,14 +148,16 @@ static bool accept_item(struct subscriber *subscriber, const void *item) {
     if (likely(result == 0) || result == WEIR_ECLOSED)
         return true;
     if (insist(subscriber, result != WEIR_EFULL, "1.3: signals overlapped"))
-        fail_from_afar(subscriber, result);
+        fail_from_afar(subscriber, weir_catch(result));
     return false;
 }
 
 /* A publisher that runs away inside `request` would never let the node have its turn to cancel. */
 static void on_next(weir_rs_subscriber *self, const void *item) {
+    weir_error *callers = weir__error_take(&weir__this.error);
     if (unlikely(!accept_item((struct subscriber *)self, item)))
         dismiss((struct subscriber *)self);
+    restore_error(callers);
 }
 
 static void on_complete(weir_rs_subscriber *self) {
@@ -155,12 +174,27 @@ static void on_error(weir_rs_subscriber *self, int code, const char *message) {
         !insist(subscriber, code < 0, "2.13: an error has no negative code"))
         return;
     store_relaxed(&subscriber->terminated, true);
-    weir_channel_fail(subscriber->channel,
-                      weir_fail(code, "%s", message ? message : weir_strerror(code)));
+    fail_channel(subscriber, weir__error(code, "%s", message ? message : weir_strerror(code)));
 }
 
 static const weir_rs_subscriber_ops subscriber_ops = {
     subscriber_ref, subscriber_unref, on_subscribe, on_next, on_error, on_complete};
+
+weir_rs_subscriber *weir__subscriber_new(const weir_type *type, size_t capacity) {
+    weir_channel *channel = weir_channel_new(type, capacity);
+    struct subscriber *subscriber = channel ? weir__new(sizeof *subscriber) : NULL;
+    if (!subscriber) {
+        weir_channel_unref(channel);
+        return NULL;
+    }
+    *subscriber = (struct subscriber){{&subscriber_ops}, 1, .channel = channel};
+    return &subscriber->base;
+}
+
+void weir__subscriber_dismiss(weir_rs_subscriber *subscriber) {
+    weir_channel_close(((struct subscriber *)subscriber)->channel);
+    dismiss((struct subscriber *)subscriber);
+}
 
 static int call_subscribe(weir_job *job, void *ctx, void *out) {
     struct listener *self = ctx;
@@ -184,18 +218,27 @@ static void on_call_end(weir_waiter *call) {
     if (call == &self->call)
         self->calling->ops->unref(self->calling);
     if (call->error)
-        fail_from_afar(self->subscriber, weir_throw(weir__error_take(&call->error)));
+        fail_from_afar(self->subscriber, weir__error_take(&call->error));
 }
 
 static void begin_call(struct listener *self, weir_waiter *call, weir_via_fn *body) {
     weir_node *node = &self->stage.node;
     weir_executor *executor = DESC_OF(node, struct subscribe_flow)->options.executor;
-    *call = (weir_waiter){.link.owner = node, .on_end = on_call_end};
+    *call = (weir_waiter){.link = {.owner = node, .shielded = true}, .on_end = on_call_end};
     if (!executor)
         body(NULL, self, NULL);
     if (!executor || weir_begin_made(node, call, weir_via(executor, &weir_void_type, body, self),
                                      &weir_void_type, self))
         on_call_end(call);
+}
+
+/* The publisher hears of a cancel before its jobs do. One that has ended is left to return in peace. */
+static void hang_up(struct listener *self) {
+    dismiss(self->subscriber);
+    if (load_relaxed(&self->subscriber->terminated))
+        return;
+    weir_node_cancel(self->subscribing.link.child);
+    weir_node_cancel(self->call.link.child);
 }
 
 static bool owes_enough(const struct listener *self) {
@@ -210,7 +253,7 @@ static void listen_step(weir_node *node) {
     bell_arm(&subscriber->bell, node, SUBSCRIBED);
     full_fence();
     if (node->cancelled || load_relaxed(&subscriber->broke_rule))
-        dismiss(subscriber);
+        hang_up(self);
     if (self->call.link.child || !owes_enough(self) || load_relaxed(&subscriber->terminated) ||
         !(self->calling = subscription_of(subscriber, false)))
         return;
@@ -220,21 +263,32 @@ static void listen_step(weir_node *node) {
     begin_call(self, &self->call, call_request);
 }
 
+/* With a reference; NULL, with the current error set, on failure. */
+static struct subscriber *subscriber_for_run(const struct subscribe_flow *flow) {
+    if (!flow->given)
+        return (struct subscriber *)weir__subscriber_new(flow->desc.type, flow->options.capacity);
+    if (exchange(&flow->given->claimed, true)) {
+        weir_fail(WEIR_EINVAL, "%s: its input can be run only once", flow->desc.name);
+        return NULL;
+    }
+    subscriber_ref(&flow->given->base);
+    return flow->given;
+}
+
 static void listen_start(weir_node *node) {
     struct listener *self = (struct listener *)node;
     const struct subscribe_flow *flow = DESC_OF(node, struct subscribe_flow);
-    weir_channel *channel = weir_channel_new(flow->desc.type, flow->options.capacity);
-    if (!channel || !(self->subscriber = weir__new(sizeof *self->subscriber))) {
+    if (!(self->subscriber = subscriber_for_run(flow))) {
         weir_node_fail(node, weir__error_take(&weir__this.error));
-        weir_channel_unref(channel);
         return;
     }
-    *self->subscriber = (struct subscriber){{&subscriber_ops}, 1, .channel = channel};
     self->owed = flow->options.capacity;
     self->stage.input = (weir_input){
         .link.shielded = true, .on_next = weir_pass_items, .on_ready = weir_pass_ready};
-    weir_open_made(node, &self->stage.input, weir_from_channel(channel), flow->desc.type);
-    begin_call(self, &self->subscribing, call_subscribe);
+    weir_open_made(node, &self->stage.input, weir_from_channel(self->subscriber->channel),
+                   flow->desc.type);
+    if (flow->publisher)
+        begin_call(self, &self->subscribing, call_subscribe);
     schedule(node);
 }
 
@@ -255,7 +309,7 @@ static weir_state listen_pull(weir_node *node) {
 static void listen_cancel(weir_node *node) {
     struct subscriber *subscriber = ((struct listener *)node)->subscriber;
     if (subscriber)
-        weir_channel_fail(subscriber->channel, weir_throw(CANCELLED));
+        fail_channel(subscriber, CANCELLED);
     schedule(node);
 }
 
@@ -266,7 +320,7 @@ static void listen_close(weir_node *node) {
     bell_disarm(&self->subscriber->bell);
     weir_channel_close(self->subscriber->channel);
     weir_abandon(&self->stage.input);
-    dismiss(self->subscriber);
+    hang_up(self);
 }
 
 static void listen_destroy(weir_node *node) {
@@ -278,9 +332,11 @@ static void listen_destroy(weir_node *node) {
 }
 
 static void subscribe_release(weir_desc *desc) {
-    weir_rs_publisher *publisher = ((struct subscribe_flow *)desc)->publisher;
-    if (publisher)
-        publisher->ops->unref(publisher);
+    struct subscribe_flow *flow = (struct subscribe_flow *)desc;
+    if (flow->publisher)
+        flow->publisher->ops->unref(flow->publisher);
+    if (flow->given)
+        subscriber_unref(&flow->given->base);
 }
 
 static const weir_kind listen_kind = {.size = sizeof(struct listener),
@@ -298,7 +354,7 @@ weir_flow *weir_subscribe(weir_rs_publisher *publisher, const weir_type *type,
     struct subscribe_flow draft = {
         {DRAFT(listen_kind, "weir_subscribe", type), .traits = WEIR_PURE},
         publisher,
-        options ? *options : (weir_subscribe_options){0}};
+        .options = options ? *options : (weir_subscribe_options){0}};
     if (!draft.options.capacity)
         draft.options.capacity = DEFAULT_CAPACITY;
     weir_need(&draft.desc, publisher, "a publisher");
@@ -310,5 +366,15 @@ weir_flow *weir_subscribe(weir_rs_publisher *publisher, const weir_type *type,
         weir_refuse(&draft.desc, WEIR_ETYPE,
                     "needs items of %zu bytes, for %s, but the publisher's have %zu", type->size,
                     type->name, publisher->item_size);
+    return weir_flow_new(&draft.desc, sizeof draft);
+}
+
+weir_flow *weir__subscriber_flow(weir_rs_subscriber *subscriber, weir_executor *executor) {
+    struct subscriber *given = (struct subscriber *)subscriber;
+    struct subscribe_flow draft = {
+        {DRAFT(listen_kind, "weir_processor", given->channel->port.take.type), .traits = WEIR_PURE},
+        .given = given,
+        {given->channel->capacity, executor}};
+    subscriber_ref(subscriber);
     return weir_flow_new(&draft.desc, sizeof draft);
 }

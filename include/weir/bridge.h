@@ -6,6 +6,7 @@
 
 #include <weir/executor.h>
 #include <weir/rs.h>
+#include <weir/stage.h>
 
 WEIR_BEGIN_DECLS
 
@@ -38,6 +39,45 @@ typedef struct weir_subscribe_options {
  */
 WEIR_NEW weir_flow *weir_subscribe(weir_rs_publisher *publisher, const weir_type *type,
                                    const weir_subscribe_options *options);
+
+/** How a processor works. A field that is zero takes its default. */
+typedef struct weir_processor_options {
+    /** How it subscribes. `capacity` also bounds how far one subscriber can be ahead of another. */
+    weir_subscribe_options input;
+    size_t
+        subscribers; /**< How many are sure to miss no item, however late they come. Default: 1. */
+} weir_processor_options;
+
+/**
+ * A processor that puts the items that it receives, of @p type, through the flow that @p stages builds,
+ * and gives each result to all its subscribers. That flow starts now, on @p loop, as do all signals.
+ *
+ * It receives as weir_subscribe() does, from one publisher. A result is held until every subscriber has
+ * had it, so the slowest sets the pace; a newcomer starts at the oldest that is held. A failure of the
+ * flow waits for no demand (4.2), so it overtakes the results that a subscriber has not requested.
+ * The publisher is cancelled when the flow ends, the last subscriber leaves, or the loop is freed.
+ * Those who subscribe after that get the outcome; no one may once the loop is freed.
+ *
+ * @param stages   Called inside this call, with an input that can be run once. NULL: no change.
+ * @param options  Copied; NULL for the defaults.
+ * @return A processor with one reference, which either half's `unref` gives up; NULL, with the current
+ *         error set, on failure.
+ */
+WEIR_API WEIR_MUST_USE weir_rs_processor *weir_processor(weir_loop *loop, const weir_type *type,
+                                                         weir_stages_fn *stages, void *ctx,
+                                                         const weir_processor_options *options);
+
+/**
+ * For bridges to a runtime that must not be entered from a fiber's stack, as an `unref` can be: call
+ * @p fn now, on the thread's own stack. It must not wait, and need not see the caller's current error.
+ */
+WEIR_API void weir_on_thread_stack(void (*fn)(void *arg), void *arg);
+
+/**
+ * The job that this thread is running, or NULL. A publisher that blocks on an `executor` can give it to
+ * weir_job_on_cancel(): it is cancelled just after the subscription, even if there is none yet.
+ */
+WEIR_API weir_job *weir_job_current(void);
 
 WEIR_END_DECLS
 #endif

@@ -120,13 +120,17 @@ static void subscribe(weir_rs_publisher *self, weir_rs_subscriber *subscriber) {
     (puppet->on_subscribe ? puppet->on_subscribe : puppet_greet)(puppet);
 }
 
-weir_flow *puppet_flow(struct puppet *puppet, size_t capacity, weir_executor *executor) {
+weir_rs_publisher *puppet_publisher(struct puppet *puppet) {
     static const weir_rs_publisher_ops ops = {publisher_ref, publisher_unref, subscribe};
     static const weir_rs_subscription_ops link = {subscription_ref, subscription_unref, request,
                                                   cancel};
     puppet->base = (weir_rs_publisher){&ops, sizeof(struct counted)};
     puppet->subscription.ops = &link;
-    return weir_subscribe(&puppet->base, &counted_type,
+    return &puppet->base;
+}
+
+weir_flow *puppet_flow(struct puppet *puppet, size_t capacity, weir_executor *executor) {
+    return weir_subscribe(puppet_publisher(puppet), &counted_type,
                           &(weir_subscribe_options){capacity, executor});
 }
 
@@ -154,4 +158,9 @@ void puppet_finish(struct puppet *puppet) {
     if (puppet->subscriber)
         puppet->subscriber->ops->unref(puppet->subscriber);
     cr_assert_eq(tally_get(&puppet->refs), 0);
+}
+
+/* Virtual time moves only when there is nothing left to run. */
+void settle(weir_loop *loop) {
+    cr_assert_eq(weir_loop_run(loop, weir_sleep(1), NULL), 0);
 }

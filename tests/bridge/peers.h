@@ -34,6 +34,7 @@ struct puppet {
     long sent;
 };
 
+weir_rs_publisher *puppet_publisher(struct puppet *puppet);
 weir_flow *puppet_flow(struct puppet *puppet, size_t capacity, weir_executor *executor);
 void puppet_greet(struct puppet *puppet);
 void puppet_send(struct puppet *puppet, long count);
@@ -42,5 +43,8 @@ void puppet_complete(struct puppet *puppet);
 
 /* Give up the subscriber, and check that nothing refers to the puppet. */
 void puppet_finish(struct puppet *puppet);
+
+/* Run a virtual loop until it has nothing left to do. */
+void settle(weir_loop *loop);
 
 #endif

@@ -10,11 +10,6 @@ static void subscribe_to(struct probe *probe, weir_loop *loop, weir_flow *flow) 
     publisher->ops->unref(publisher);
 }
 
-/* Virtual time moves only when there is nothing left to run. */
-static void settle(weir_loop *loop) {
-    cr_assert_eq(weir_loop_run(loop, weir_sleep(1), NULL), 0);
-}
-
 /* A virtual loop that has done all that it can for `probe`. */
 static weir_loop *serve(uint64_t seed, struct probe *probe, struct producer *producer) {
     weir_loop *loop = weir_loop_new_virtual(seed);

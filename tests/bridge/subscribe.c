@@ -263,6 +263,17 @@ Test(broken, signals_after_the_end_are_ignored) {
     expect_story((struct story){NULL, talk_past_the_end, .items = 2});
 }
 
+Test(subscribe, signals_leave_the_current_error_of_the_publishers_thread) {
+    struct puppet puppet = {.on_request = puppet_meet_demand};
+    cr_assert_eq(
+        run_virtual(0, weir_drain(weir_take(puppet_flow(&puppet, 4, NULL), 1)), NULL, NULL), 0);
+    weir_fail(BROKEN, "the publisher's own");
+    puppet_send(&puppet, 10);
+    puppet.subscriber->ops->on_error(puppet.subscriber, -EIO, "late");
+    expect_failure(BROKEN, BROKEN, "the publisher's own");
+    puppet_finish(&puppet);
+}
+
 static weir_flow *there_and_back(weir_loop *loop, weir_flow *flow, size_t capacity) {
     weir_rs_publisher *publisher = weir_publisher(loop, flow);
     weir_flow *back =
