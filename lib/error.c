@@ -47,7 +47,11 @@ const char *weir_strerror(int code) {
     case WEIR_ECYCLE:
         return "Dependency cycle";
     case WEIR_EPROTOCOL:
-        return "Flow protocol broken";
+        return "Protocol broken";
+    case WEIR_EREMOTE:
+        return "The peer failed";
+    case WEIR_EREJECTED:
+        return "The peer refused";
     case WEIR_EPROCESS:
         return "Child process failed";
     case WEIR_EENCODING:

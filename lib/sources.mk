@@ -41,6 +41,25 @@ lib_sources += \
 	flows/pool/pool.c \
 	flows/pool/pool.h \
 	flows/pool/upkeep.c \
+	flows/rsocket/client.c \
+	flows/rsocket/connection.c \
+	flows/rsocket/connection.h \
+	flows/rsocket/dispatch.c \
+	flows/rsocket/driver.c \
+	flows/rsocket/inbound.c \
+	flows/rsocket/metadata.c \
+	flows/rsocket/metadata.h \
+	flows/rsocket/outbound.c \
+	flows/rsocket/output.c \
+	flows/rsocket/payload.c \
+	flows/rsocket/request.c \
+	flows/rsocket/respond.c \
+	flows/rsocket/server.c \
+	flows/rsocket/stream.c \
+	flows/rsocket/stream.h \
+	flows/rsocket/visit.c \
+	flows/rsocket/wire.c \
+	flows/rsocket/wire.h \
 	flows/share/memo.c \
 	flows/share/publisher.c \
 	flows/share/publisher.h \
@@ -185,6 +204,7 @@ public_headers += \
 	include/weir/node.h \
 	include/weir/operator.h \
 	include/weir/parallel.h \
+	include/weir/payload.h \
 	include/weir/pool.h \
 	include/weir/port.h \
 	include/weir/process.h \
@@ -192,6 +212,7 @@ public_headers += \
 	include/weir/queue.h \
 	include/weir/resource.h \
 	include/weir/rs.h \
+	include/weir/rsocket.h \
 	include/weir/share.h \
 	include/weir/signal.h \
 	include/weir/source.h \

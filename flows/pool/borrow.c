@@ -172,6 +172,18 @@ static void borrow_cancel(weir_node *node) {
     }
 }
 
+weir_loop *weir__pool_home_above(const weir_node *node) {
+    while (node->parent && node->kind != &weir__lease_kind)
+        node = node->parent->owner;
+    if (!node->parent)
+        return NULL;
+    struct core *core = core_of(node->desc);
+    take_lock(&core->lock);
+    weir_loop *home = core->home;
+    drop_lock(&core->lock);
+    return home;
+}
+
 static void pool_release(weir_desc *desc) {
     weir__pool_begin_closing(core_of(desc));
     weir__core_unref(core_of(desc));

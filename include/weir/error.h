@@ -28,9 +28,11 @@ enum weir_code {
     WEIR_EEMPTY = -4101,         /**< There was no item where one was needed. */
     WEIR_EFULL = -4102,          /**< There was no room for an item. */
     WEIR_ECYCLE = -4103,         /**< A value depends on itself. */
-    WEIR_EPROTOCOL = -4104,      /**< An operator broke the flow protocol. */
+    WEIR_EPROTOCOL = -4104,      /**< An operator, a publisher or a peer broke its protocol. */
     WEIR_EENCODING = -4105,      /**< Text is in an encoding that this stage does not read. */
     WEIR_EPROCESS = -4106,       /**< A child process did not exit with status 0. */
+    WEIR_EREMOTE = -4107,        /**< The peer failed the request. */
+    WEIR_EREJECTED = -4108,      /**< The peer refused the request, and did nothing. */
 };
 
 /** A failure: its code, its message and its causes. Immutable, counted, usable on any thread. */

@@ -24,12 +24,14 @@
 #include <weir/loop.h>
 #include <weir/net.h>
 #include <weir/parallel.h>
+#include <weir/payload.h>
 #include <weir/pool.h>
 #include <weir/port.h>
 #include <weir/process.h>
 #include <weir/push.h>
 #include <weir/resource.h>
 #include <weir/rs.h>
+#include <weir/rsocket.h>
 #include <weir/share.h>
 #include <weir/signal.h>
 #include <weir/source.h>
