@@ -31,7 +31,7 @@ extract() {
         /^[ >]*(```|~~~)/ {
             fenced = NR
             file = ""
-            if ($0 == "```c" && source) {
+            if (($0 == "```c" || $0 == "```java") && source) {
                 print source >(file = dir "/" NR ".excerpt")
             } else if ($0 == "```c") {
                 program = program ? program : NR

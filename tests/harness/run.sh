@@ -4,7 +4,8 @@
 #   run.sh [--criterion SUITE...] [--programs PROGRAM...] [--scripts SCRIPT...]
 #
 # Programs and scripts print TAP; scripts are found under $top_srcdir. `make check` gives them
-# top_srcdir, top_builddir, CC, CXX and WEIR_SANITIZER (address, thread or empty).
+# top_srcdir, top_builddir, CC, CXX and WEIR_SANITIZER (address, thread or empty). Lines that
+# begin with "#: " are shown even if the test passes.
 #
 #   TEST_TIMEOUT  seconds allowed to each suite, program or script (300)
 #   TEST_WRAPPER  a command to run suites and programs under, such as valgrind or an emulator
@@ -66,6 +67,7 @@ run() {
     ((bad > 0)) && verdict=FAIL
     echo "$verdict $2 ($ok ok, $bad not ok, $((SECONDS - start)) s)${fault:+: $fault}"
     grep -aiE '^(ok|1\.\.0).*# *SKIP' "$tap" | sed -E 's/^(ok|1\.\.0)[ 0-9-]*/  SKIP /'
+    sed -n 's/^#: /  /p' "$tap"
     if ((bad > 0)); then
         { grep -avE '^(ok( |$)|$)' "$tap"; cat "$log"; } | awk '{ print "  | " $0 }'
     fi

@@ -32,8 +32,10 @@ builds_and_runs() {
         [[ $(echo "to be or not to" | "./$1" -n 1) == "2 to" ]]
 }
 
+# Those of the optional libraries are installed only with them.
 installs_every_header() {
-    diff <(cd "$top_srcdir/include/weir" && ls -- *.h) <(ls "$prefix/include/weir")
+    diff -I '^\(jvm\|nats\)\.h$' <(cd "$top_srcdir/include/weir" && ls -- *.h) \
+        <(ls "$prefix/include/weir")
 }
 
 cflags_suit_users() {
