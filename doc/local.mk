@@ -27,6 +27,7 @@ EXTRA_DIST += \
 	doc/design.md \
 	doc/flows.md \
 	doc/io.md \
+	doc/kit.md \
 	doc/limits.md \
 	doc/operators.md \
 	doc/ownership.md \

@@ -170,6 +170,17 @@ lib_sources += \
 	rs/checker.c \
 	rs/flow.c \
 	rs/flow.h \
+	rs/kit/checks.h \
+	rs/kit/feed.c \
+	rs/kit/feed.h \
+	rs/kit/probe.c \
+	rs/kit/probe.h \
+	rs/kit/processor_checks.c \
+	rs/kit/publisher_checks.c \
+	rs/kit/subscriber_checks.c \
+	rs/kit/trial.c \
+	rs/kit/trial.h \
+	rs/kit/verify.c \
 	rs/pace.c \
 	rs/pipe.h \
 	rs/processor.c \
@@ -213,6 +224,7 @@ public_headers += \
 	include/weir/resource.h \
 	include/weir/rs.h \
 	include/weir/rsocket.h \
+	include/weir/rs_kit.h \
 	include/weir/share.h \
 	include/weir/signal.h \
 	include/weir/source.h \

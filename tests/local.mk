@@ -19,6 +19,7 @@ include tests/net/local.mk
 include tests/process/local.mk
 include tests/pool/local.mk
 include tests/bridge/local.mk
+include tests/kit/local.mk
 include tests/property/local.mk
 include tests/rs/local.mk
 include tests/flows/local.mk

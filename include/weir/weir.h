@@ -31,6 +31,7 @@
 #include <weir/push.h>
 #include <weir/resource.h>
 #include <weir/rs.h>
+#include <weir/rs_kit.h>
 #include <weir/rsocket.h>
 #include <weir/share.h>
 #include <weir/signal.h>
