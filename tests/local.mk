@@ -11,6 +11,8 @@ tap_programs =
 tap_scripts =
 # Programs that are built for the scripts, and not run by themselves.
 test_programs =
+# Programs that are built only on request.
+EXTRA_PROGRAMS =
 
 include tests/support/local.mk
 include tests/lib/local.mk
@@ -28,6 +30,7 @@ include tests/fibers/local.mk
 include tests/stress/local.mk
 include tests/conformance/local.mk
 include tests/bench/local.mk
+include tests/bench/survey/local.mk
 include tests/examples/local.mk
 include tests/interop/local.mk
 
@@ -36,7 +39,7 @@ EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh tests/ins
 
 # Suites that must fail under a sanitizer; built only on request.
 planted = tests/harness/leak tests/harness/undefined tests/harness/race
-EXTRA_PROGRAMS = $(planted)
+EXTRA_PROGRAMS += $(planted)
 CLEANFILES += $(planted)
 
 check_PROGRAMS = $(tap_programs) $(test_programs)
