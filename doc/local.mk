@@ -32,6 +32,7 @@ EXTRA_DIST += \
 	doc/operators.md \
 	doc/ownership.md \
 	doc/performance.md \
+	doc/performance.svg \
 	doc/resources.md \
 	doc/signals.md \
 	doc/tasks.md \

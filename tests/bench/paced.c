@@ -47,7 +47,7 @@ static uint64_t trickle(void) {
 
 /* Two items, so that the wait after an item counts as well as the wait for the first. */
 static uint64_t idle(void) {
-    return cross(&(struct pace){.items = 2, .gap = weir_seconds(1)});
+    return cross(&(struct pace){.items = 2, .gap = weir_millis(500)});
 }
 
 const struct workload paced_workloads[] = {

@@ -89,7 +89,6 @@ class Bench:
             "BUILD": str(build),
             "PEERS": str(peers),
             "TEXT": str(peers / "text"),
-            "REPS": str(RUNS_A_PROCESS),
         }
 
     def shell(
@@ -98,7 +97,9 @@ class Bench:
         return subprocess.run(
             command,
             shell=True,
-            env=self.environment | {"SCALE": str(scale)},
+            check=False,
+            env=self.environment
+            | {"SCALE": str(scale), "REPS": str(max(RUNS_A_PROCESS // scale, 1))},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
@@ -156,7 +157,9 @@ def describe_machine(compiler: str, flags: str) -> str:
         return found[1] if found else "unknown"
 
     cpus = Path("/proc/cpuinfo").read_text()
-    name, family, model = (first(rf"^{f}\s*: (.*)", cpus) for f in ("model name", "cpu family", "model"))
+    name, family, model = (
+        first(rf"^{f}\s*: (.*)", cpus) for f in ("model name", "cpu family", "model")
+    )
     system = first(r'^PRETTY_NAME="(.*)"', Path("/etc/os-release").read_text())
     version = first(r"(.+)", subprocess.getoutput(f"{compiler} --version"))
     return (

@@ -91,8 +91,7 @@ static double cpu_time(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static void run_once(const struct workload *workload) {
-    const _Atomic unsigned long *mallocs = dlsym(RTLD_DEFAULT, "malloc_calls");
+static void run_once(const struct workload *workload, const _Atomic unsigned long *mallocs) {
     unsigned long mallocs_before = mallocs ? *mallocs : 0;
     double operations = workload->operations * (double)scale, cpu_began = cpu_time();
     untimed = 0;
@@ -113,8 +112,10 @@ static void run_once(const struct workload *workload) {
 }
 
 static void measure(const struct workload *workload, long runs) {
+    const _Atomic unsigned long *mallocs = dlsym(RTLD_DEFAULT, "malloc_calls");
     for (weir_duration first = weir_now(); runs > 0; runs--) {
-        run_once(workload);
+        run_once(workload, mallocs);
+        mallocs = NULL; /* later runs find warm caches, so only first runs compare */
         /* A second measure of memory would find what the first left. */
         if (measured_instead >= 0 || weir_now() - first >= weir_seconds(1))
             return;

@@ -6,6 +6,10 @@ mod tasks;
 use std::time::{Duration, Instant};
 use std::{env, hint::black_box, process};
 
+// tokio aligns each task to cache lines, at which glibc's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MILLION: u64 = 1_000_000;
 
 fn report(per_operation: f64, checksum: u64) {

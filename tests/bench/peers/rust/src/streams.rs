@@ -1,7 +1,7 @@
 //! Streams on one thread: `mono` is fused by the compiler, and `dyn` is boxed stage by stage.
 use crate::{measure, MILLION};
 use futures::stream::{self, LocalBoxStream};
-use futures::{executor::block_on, future::ready, Stream, StreamExt};
+use futures::{future::ready, FutureExt, Stream, StreamExt};
 use std::{collections::HashMap, hint::black_box};
 
 fn input() -> Vec<u64> {
@@ -16,8 +16,9 @@ fn boxed<'a>(numbers: impl Stream<Item = u64> + 'a) -> LocalBoxStream<'a, u64> {
     black_box(numbers.boxed_local())
 }
 
+/// These streams never wait, and under `block_on` some take several times the instructions.
 fn sum(numbers: impl Stream<Item = u64>) -> u64 {
-    block_on(numbers.fold(0, |total, v| ready(total + v)))
+    numbers.fold(0, |total, v| ready(total + v)).now_or_never().unwrap()
 }
 
 pub fn chain_mono() {
@@ -62,10 +63,11 @@ pub fn fold_hashmap() {
     let x = input();
     measure(5 * MILLION, || {
         let mut totals = HashMap::<u64, u64, ahash::RandomState>::default();
-        block_on(items(&x[..x.len() / 2]).for_each(|v| {
+        let adding = items(&x[..x.len() / 2]).for_each(|v| {
             *totals.entry(v % 1000).or_default() += v;
             ready(())
-        }));
+        });
+        adding.now_or_never().unwrap();
         totals.iter().map(|(key, total)| (key + 1) * total).sum()
     });
 }
