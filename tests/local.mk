@@ -91,4 +91,4 @@ strict: all
 	@$(MAKE) $(AM_MAKEFLAGS) all-am $(filter tests/bench/%,$(tap_programs) $(test_programs))
 
 clean-local:
-	rm -rf test-logs
+	rm -rf test-logs $(rsocket_interop)/node_modules

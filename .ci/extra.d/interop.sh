@@ -3,6 +3,8 @@
 # shellcheck source=.ci/common.sh
 . "$(dirname "$0")/../common.sh"
 
-need default-jdk-headless libreactive-streams-java maven
+need default-jdk-headless libreactive-streams-java maven python3
+# Debian's npm conflicts with a Node.js that has its own.
+command -v npm >/dev/null || need nodejs npm
 ./bootstrap prepare
 make_in .. check-interop

@@ -14,6 +14,8 @@ $(peers_classpath): tests/interop/pom.xml
 	    { cat $@.log; exit 1; }
 	@touch $@
 
+include tests/interop/rsocket/local.mk
+
 EXTRA_DIST += tests/interop/pom.xml $(interop_scripts)
 CLEANFILES += $(peers_classpath) $(peers_classpath).log
 
