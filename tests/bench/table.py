@@ -59,7 +59,8 @@ PROGRAMS = {
     ),
     "jvm": peer(
         "jvm-peer.jar",
-        "rxjava rxjava-observeOn rxjava-io reactor reactor-publishOn hikari-bag",
+        "rxjava rxjava-observeOn rxjava-io reactor reactor-publishOn hikari-bag"
+        " rsocket-java rsocket-java-limitRate",
         "java -XX:+UseParallelGC -Xms3g -Xmx3g -XX:+UseTransparentHugePages"
         ' -cp "$PEERS/jvm-peer.jar:$PEERS/jvm/lib/*" Peer',
         runtime="java --version | awk '{ print \"on\", $1, $2; exit }'",
@@ -94,6 +95,8 @@ WORKLOADS = {
     "pool64": Workload(640000),
     "lines": Workload(115094),
     "wordfreq": Workload(23196744),
+    "rsocket": Workload(575370976),
+    "rsocket-request": Workload(11379440),
     "idle": Workload(2),
     "trickle": Workload(2000),
 }
@@ -151,6 +154,9 @@ ROWS = [
     Row("lines", "weir", "grep"),
     Row("wordfreq", "weir", "tokio-read_until", 2, "floor-table"),
     Row("wordfreq", "weir", "go-bufio"),
+    Row("rsocket", "weir", "rsocket-java", 2),
+    Row("rsocket", "weir", "rsocket-java-limitRate", 2),
+    Row("rsocket-request", "weir", "rsocket-java"),
 ]
 
 READS_TEXT = ["lines", "wordfreq"]

@@ -135,7 +135,7 @@ static bool measure_all(const char *name, const char *variant) {
     } tables[] = {
         {flow_workloads, true},   {thread_workloads, true},    {subscribe_workloads, true},
         {signal_workloads, true}, {text_workloads, true},      {task_workloads, false},
-        {paced_workloads, false}, {operator_workloads, false},
+        {paced_workloads, false}, {operator_workloads, false}, {rsocket_workloads, false},
     };
     bool found = false;
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {

@@ -51,7 +51,7 @@ jvm-peer.jar: $(wildcard jvm/*.java) jvm/pom.xml
 	cd jvm && mvn -B -q dependency:copy-dependencies -DoutputDirectory=lib
 	javac --release 17 -cp 'jvm/lib/*' -d jvm/classes jvm/*.java
 	jar -cf $@ -C jvm/classes .
-	echo $$(ls jvm/lib | sed -En 's/^(rxjava|reactor-core|HikariCP)-(.*)\.jar/\1 \2,/p') >$@.version
+	echo $$(ls jvm/lib | sed -En 's/^(rxjava|reactor-core|HikariCP|rsocket-core)-(.*)\.jar/\1 \2,/p') >$@.version
 
 js-peer: js/package.json
 	cd js && npm install --no-audit --no-fund --ignore-scripts --loglevel=error

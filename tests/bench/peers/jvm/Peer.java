@@ -2,7 +2,7 @@ import java.util.Arrays;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 
-/** RxJava, Project Reactor and HikariCP. ../../README.md gives the protocol. */
+/** RxJava, Project Reactor, HikariCP and rsocket-java. ../../README.md gives the protocol. */
 public final class Peer {
     static final int MILLION = 1_000_000;
     private static final long SECOND = 1_000_000_000L;
@@ -46,6 +46,9 @@ public final class Peer {
             case "groupby reactor" -> Reactor.groupBy();
             case "subscribe reactor-publishOn" -> Reactor.publishOn();
             case "pool hikari-bag" -> Hikari.pool();
+            case "rsocket rsocket-java" -> RSockets.stream(unbounded -> unbounded);
+            case "rsocket rsocket-java-limitRate" -> RSockets.stream(all -> all.limitRate(4096));
+            case "rsocket-request rsocket-java" -> RSockets.request();
             default -> throw new IllegalArgumentException("no such workload and variant");
         });
         System.exit(0); // Schedulers may have left threads.
