@@ -4,7 +4,6 @@
 Arguments, if any, select the cases whose titles contain one of them.
 """
 
-import contextlib
 import signal
 import sys
 import time
@@ -123,6 +122,12 @@ def a_cancel_reaches_the_source_of_a_stream(link):
     requester, responder = link.start("stream", Script(take=100), Script(count=ALL))
     expect(requester.got(responder, 100), "cancelled")
     responder.source_cancelled()
+
+
+def an_unknown_route_is_named(link):
+    script = Script()
+    link.client.tell("request", link.name, script, "nowhere")
+    expect_failure(Side(link.client, script).got(Side(link.server, script), 0), "remote", "'nowhere'")
 
 
 # Cases for the libraries themselves.
@@ -263,7 +268,7 @@ def resumption_is_declined(link):
     expect_declined(link, "resume", "resum")
 
 
-# Cases with weir as client and as server at once, so that each wait and each death serves both.
+# How connections end. Each wait and each death serves weir as client and as server at once.
 
 
 def keepalives_hold_idle_connections_open(weir, other):
@@ -275,6 +280,18 @@ def keepalives_hold_idle_connections_open(weir, other):
         link.exchange("request")
 
 
+def a_client_that_leaves_delivers_what_it_fired(_, other):
+    with peers.weir() as weir:
+        link = Link(weir, other)
+        reader, source = link.start("stream", answering=Script(count=ALL))
+        weir.event(reader.script.name, "flowing")
+        sender, receiver = link.start("fire", Script(size=2_000_000))
+        expect(sender.got(receiver, 0), "ended")
+        expect(weir.finish(), 0)
+    receiver.got_all(sender)
+    source.source_cancelled()
+
+
 def interrupt(weir, other, signo, lifetime, code):
     """Signal `other` amid endless streams: one to weir, and two from it, of which one fills its socket."""
     reader, source = Link(weir, other, lifetime=lifetime).start("stream", answering=Script(count=ALL))
@@ -284,6 +301,7 @@ def interrupt(weir, other, signo, lifetime, code):
     ]
     for requester, _ in [(reader, source), *served]:
         requester.peer.event(requester.script.name, "flowing")
+    assert not any(weir.has_said(responder.script.name, "sent") for _, responder in served)
     other.process.send_signal(signo)
     expect_failure(reader.got(source), code, "127.0.0.1")
     for _, responder in served:
@@ -302,8 +320,7 @@ def a_killed_peer_is_given_up_at_once(weir, other):
 
 
 def weir_ends_cleanly(weir, _):
-    weir.process.stdin.close()
-    expect(weir.process.wait(peers.HANG_GUARD), 0)
+    expect(weir.finish(), 0)
 
 
 WITH_SPRING = [
@@ -336,7 +353,8 @@ EITHER_WAY = WITH_SPRING + [
     a_refused_setup_gives_its_reason,
 ]
 WEIR_SERVING = [the_maximum_may_be_asked_for_twice, a_lease_is_declined, resumption_is_declined]
-BOTH_AT_ONCE = [
+ENDINGS = [
+    a_client_that_leaves_delivers_what_it_fired,
     keepalives_hold_idle_connections_open,
     a_frozen_peer_is_given_up_after_the_lifetime,
     a_killed_peer_is_given_up_at_once,
@@ -360,22 +378,14 @@ def check(who, cases, *arguments):
         print(f"{'not ok' if problem else 'ok'} {len(verdicts)} - {title}", *problem, sep="\n# ", flush=True)
 
 
-@contextlib.contextmanager
-def running(peer):
-    try:
-        yield peer
-    finally:
-        peer.process.kill()
-        peer.process.wait()
-
-
 for start in peers.java, peers.js:
-    with running(peers.weir()) as weir, running(start()) as other:
+    with peers.weir() as weir, start() as other:
         check(f"weir calls {other.name}", EITHER_WAY, Link(weir, other))
         check(f"{other.name} calls weir", EITHER_WAY + WEIR_SERVING, Link(other, weir))
         if start is peers.java:
-            check("weir calls Spring", WITH_SPRING, Link(weir, other, mode="spring"))
+            spring = Link(weir, other, mode="spring")
+            check("weir calls Spring", [*WITH_SPRING, an_unknown_route_is_named], spring)
             check("Spring calls weir", WITH_SPRING, Link(other, weir, mode="spring"))
-        check(f"weir and {other.name}", BOTH_AT_ONCE, weir, other)
+        check(f"weir and {other.name}", ENDINGS, weir, other)
 print(f"1..{len(verdicts)}")
 sys.exit(not all(verdicts))

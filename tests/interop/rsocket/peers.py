@@ -99,6 +99,22 @@ class Peer:
             assert key in self._events, f"{self.name} never said: {subject} {verb}"
             return self._events[key]
 
+    def has_said(self, subject: str, verb: str) -> bool:
+        with self._changed:
+            return (subject, verb) in self._events
+
+    def finish(self) -> int:
+        """End its input, and give its exit status."""
+        self.process.stdin.close()
+        return self.process.wait(HANG_GUARD)
+
+    def __enter__(self) -> "Peer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+
     def listen(self, fragment: int = 0, mode: str = "plain") -> int:
         name = fresh_name("listener")
         self.tell("listen", name, fragment, mode)
