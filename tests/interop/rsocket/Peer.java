@@ -24,7 +24,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Collectors;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Hooks;
@@ -43,7 +42,7 @@ public final class Peer {
     }
 
     static void say(Object... words) {
-        System.out.println(Arrays.stream(words).map(String::valueOf).collect(Collectors.joining(" ")));
+        System.out.println(String.join(" ", Arrays.stream(words).map(String::valueOf).toList()));
     }
 
     private static Payload encode(Script.Message message, String route) {
@@ -108,7 +107,8 @@ public final class Peer {
     private static Requester requester(RSocket socket) {
         return (kind, script, route) -> Flux.from(switch (kind) {
             case "request" -> socket.requestResponse(encode(script.message(0), route));
-            case "fire" -> socket.fireAndForget(encode(script.message(0), route)).cast(Payload.class);
+            case "fire" -> socket.fireAndForget(encode(script.message(0), route))
+                    .cast(Payload.class);
             case "stream" -> socket.requestStream(encode(script.message(0), route));
             default -> socket.requestChannel(
                     script.source().index((i, message) -> encode(message, i == 0 ? route : null)));
@@ -124,14 +124,17 @@ public final class Peer {
             say(setup.getDataUtf8(), "accepted");
             return Mono.just(new Responder());
         };
-        RSocketServer server = RSocketServer.create(mode.equals("spring") ? Spring.acceptor() : plain);
+        RSocketServer server =
+                RSocketServer.create(mode.equals("spring") ? Spring.acceptor() : plain);
         if (fragment > 0) {
             server.fragment(fragment);
         }
-        say(name, "listening", server.bindNow(TcpServerTransport.create(LOOPBACK, 0)).address().getPort());
+        int port = server.bindNow(TcpServerTransport.create(LOOPBACK, 0)).address().getPort();
+        say(name, "listening", port);
     }
 
-    private static Requester connect(String name, int fragment, String mode, int port, int lifetime) {
+    private static Requester connect(String name, int fragment, String mode, int port,
+            int lifetime) {
         if (mode.equals("spring")) {
             return Spring.connect(name, port);
         }
@@ -171,7 +174,8 @@ public final class Peer {
 
     public static void main(String[] arguments) {
         Hooks.onErrorDropped(error -> System.err.println("dropped: " + error));
-        new BufferedReader(new InputStreamReader(System.in)).lines().forEach(line -> obey(line.split(" ")));
+        new BufferedReader(new InputStreamReader(System.in)).lines()
+                .forEach(line -> obey(line.split(" ")));
         System.exit(0);
     }
 }

@@ -43,7 +43,8 @@ public class Spring {
     }
 
     static Peer.Requester connect(String name, int port) {
-        RSocketRequester requester = RSocketRequester.builder().setupData(name).tcp(Peer.LOOPBACK, port);
+        RSocketRequester requester =
+                RSocketRequester.builder().setupData(name).tcp(Peer.LOOPBACK, port);
         return (kind, script, route) -> {
             RSocketRequester.RequestSpec to = requester.route(route);
             byte[] first = script.message(0).data();

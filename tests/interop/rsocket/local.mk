@@ -20,5 +20,5 @@ $(rsocket_interop)/node_modules/.installed: $(rsocket_interop)/package.json
 	@touch $@
 
 EXTRA_DIST += $(rsocket_java) $(rsocket_interop)/package.json $(rsocket_interop)/peer.cjs \
-	$(rsocket_interop)/peers.py
+	$(rsocket_interop)/links.py $(rsocket_interop)/peers.py
 CLEANFILES += $(rsocket_interop)/peer.jar

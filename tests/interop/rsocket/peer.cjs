@@ -51,7 +51,8 @@ class Side {
 
   constructor(script) {
     const [name, count, size, note, ending, take, pace] = script.split(",");
-    Object.assign(this, { name, count: +count, size: +size, note: +note, ending, take: +take, pace });
+    Object.assign(this, { name, count: +count, size: +size, note: +note, take: +take });
+    Object.assign(this, { ending, pace });
   }
 
   static answering(payload, far, isLast) {
@@ -88,7 +89,8 @@ class Side {
   }
 
   request(n) {
-    for (this.demand += n; this.sending && this.demand > 0 && this.sent !== this.count; this.demand--)
+    this.demand += n;
+    for (; this.sending && this.demand > 0 && this.sent !== this.count; this.demand--)
       this.far.onNext(this.nextPayload(), this.isLast());
     if (!this.sending || this.sent !== this.count || this.ending === "wait") return;
     this.stopSending("ended");
@@ -168,12 +170,13 @@ async function listen(name) {
 }
 
 async function connect(name, fragment, mode, port, lifetime) {
+  const connectionOptions = { host: LOOPBACK, port, noDelay: true };
   const resume = {
     tokenGenerator: () => Buffer.from(name),
     reconnectFunction: () => new Promise(() => {}),
   };
   const socket = await new RSocketConnector({
-    transport: new TcpClientTransport({ connectionOptions: { host: LOOPBACK, port, noDelay: true } }),
+    transport: new TcpClientTransport({ connectionOptions }),
     setup: {
       payload: { data: Buffer.from(name) },
       metadataMimeType: COMPOSITE.string,

@@ -20,7 +20,7 @@ import reactor.netty.resources.LoopResources;
 import reactor.netty.tcp.TcpClient;
 import reactor.netty.tcp.TcpServer;
 
-/** rsocket-java at both ends, with a thread for each: zero-copy, on epoll, and with no leak detection. */
+/** rsocket-java at both ends, a thread for each: zero-copy, on epoll, with no leak detection. */
 final class RSockets {
     private static final int STREAMED = Peer.MILLION;
     private static final int REQUESTS = 20_000;
@@ -29,8 +29,8 @@ final class RSockets {
     static {
         ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED);
         Epoll.ensureAvailability();
-        Arrays.setAll(RECORDS,
-                i -> Unpooled.unreleasableBuffer(Unpooled.directBuffer(64).writeLongLE(i).writeZero(56)));
+        Arrays.setAll(RECORDS, i -> Unpooled.unreleasableBuffer(
+                Unpooled.directBuffer(64).writeLongLE(i).writeZero(56)));
     }
 
     private static Payload record(int index) {
@@ -49,13 +49,14 @@ final class RSockets {
     }
 
     private static RSocket connect(SocketAcceptor responder) {
-        TcpServer server = TcpServer.create().host("127.0.0.1").runOn(LoopResources.create("server", 1, true));
+        TcpServer server = TcpServer.create().host("127.0.0.1")
+                .runOn(LoopResources.create("server", 1, true));
         var address = RSocketServer.create(responder)
                 .payloadDecoder(PayloadDecoder.ZERO_COPY)
                 .bindNow(TcpServerTransport.create(server))
                 .address();
-        TcpClient client =
-                TcpClient.create().remoteAddress(() -> address).runOn(LoopResources.create("client", 1, true));
+        TcpClient client = TcpClient.create().remoteAddress(() -> address)
+                .runOn(LoopResources.create("client", 1, true));
         return RSocketConnector.create()
                 .payloadDecoder(PayloadDecoder.ZERO_COPY)
                 .connect(TcpClientTransport.create(client))
@@ -67,13 +68,14 @@ final class RSockets {
             request.release();
             return Flux.range(0, STREAMED).map(RSockets::record);
         }));
-        return new Peer.Workload(STREAMED, () -> sum(demand.apply(socket.requestStream(EmptyPayload.INSTANCE))));
+        return new Peer.Workload(STREAMED,
+                () -> sum(demand.apply(socket.requestStream(EmptyPayload.INSTANCE))));
     }
 
     /** Each request is made on the client's event loop, by the response before it. */
     static Peer.Workload request() {
         RSocket socket = connect(SocketAcceptor.forRequestResponse(Mono::just));
-        return new Peer.Workload(REQUESTS,
-                () -> sum(Flux.range(0, REQUESTS).concatMap(i -> socket.requestResponse(record(i)))));
+        return new Peer.Workload(REQUESTS, () -> sum(
+                Flux.range(0, REQUESTS).concatMap(i -> socket.requestResponse(record(i)))));
     }
 }
