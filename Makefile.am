@@ -33,6 +33,7 @@ public_headers =
 examples =
 
 include lib/sources.mk
+include flows/nats/local.mk
 include tests/local.mk
 include doc/local.mk
 

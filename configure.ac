@@ -82,6 +82,10 @@ PKG_CHECK_MODULES([PQ], [libpq], [have_pq=yes], [have_pq=no])
 AM_CONDITIONAL([HAVE_SQLITE], [test "$have_sqlite" = yes])
 AM_CONDITIONAL([HAVE_PQ], [test "$have_pq" = yes])
 
+# libweir-nats is left out without it.
+PKG_CHECK_MODULES([NATS], [libnats >= 3.4.1], [have_nats=yes], [have_nats=no])
+AM_CONDITIONAL([HAVE_NATS], [test "$have_nats" = yes])
+
 AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
     [AC_MSG_ERROR([weir needs glibc 2.34 or later])])
 AC_CHECK_HEADERS([valgrind/valgrind.h])
@@ -116,5 +120,5 @@ WEIR_ADD_FLAGS([CALL_CFLAGS], [-mstringop-strategy=libcall])
 # The fiber switch keeps no shadow stack. This goes last, to override a distribution's flags.
 WEIR_ADD_FLAGS([CCASFLAGS], [-fcf-protection=none])
 
-AC_CONFIG_FILES([Makefile lib/weir.pc])
+AC_CONFIG_FILES([Makefile lib/weir.pc flows/nats/weir-nats.pc])
 AC_OUTPUT

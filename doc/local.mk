@@ -3,6 +3,12 @@
 examples += doc/examples/connect doc/examples/embed doc/examples/lineserver \
 	doc/examples/spreadsheet doc/examples/wordfreq
 
+if HAVE_NATS
+examples += doc/examples/wordfreq-nats
+endif
+doc_examples_wordfreq_nats_LDADD = $(nats_libs)
+EXTRA_DIST += doc/examples/words.h doc/examples/wordfreq-nats.sh
+
 log_sources = doc/examples/logs.c doc/examples/logs.h
 
 if HAVE_SQLITE

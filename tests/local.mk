@@ -20,6 +20,7 @@ include tests/io/local.mk
 include tests/net/local.mk
 include tests/process/local.mk
 include tests/pool/local.mk
+include tests/nats/local.mk
 include tests/bridge/local.mk
 include tests/kit/local.mk
 include tests/property/local.mk

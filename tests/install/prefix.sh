@@ -27,7 +27,7 @@ builds_and_runs() {
     static) options="-static $(flags --static --cflags --libs)" ;;
     esac
     read -ra options <<<"$options"
-    cp "$top_srcdir/doc/examples/wordfreq.c" . &&
+    cp "$top_srcdir"/doc/examples/{wordfreq.c,words.h} . &&
         "${cc[@]}" -o "$1" wordfreq.c "${options[@]}" &&
         [[ $(echo "to be or not to" | "./$1" -n 1) == "2 to" ]]
 }

@@ -1,0 +1,26 @@
+nats_server_sources = tests/nats/server.c tests/nats/server.h
+
+if HAVE_NATS
+suites += tests/nats/nats
+test_programs += tests/nats/worker tests/bench/nats-bench
+bench: tests/bench/nats-bench$(EXEEXT)
+endif
+tests_nats_nats_SOURCES = $(nats_server_sources) tests/nats/connect.c tests/nats/fixture.c \
+	tests/nats/fixture.h tests/nats/sink.c tests/nats/source.c tests/nats/tries.c
+tests_nats_nats_CPPFLAGS = $(AM_CPPFLAGS) $(NATS_CFLAGS)
+tests_nats_nats_LDADD = $(test_libs) $(nats_libs)
+EXTRA_tests_nats_nats_DEPENDENCIES = flows/nats/libweir-nats.la tests/nats/worker$(EXEEXT)
+tests_nats_worker_LDADD = $(test_libs) $(nats_libs)
+EXTRA_tests_nats_worker_DEPENDENCIES = flows/nats/libweir-nats.la
+tests_bench_nats_bench_SOURCES = tests/bench/nats.c $(nats_server_sources)
+tests_bench_nats_bench_CPPFLAGS = $(AM_CPPFLAGS) $(NATS_CFLAGS)
+tests_bench_nats_bench_LDADD = $(nats_libs)
+EXTRA_tests_bench_nats_bench_DEPENDENCIES = flows/nats/libweir-nats.la
+
+tap_scripts += tests/nats/example.sh
+EXTRA_DIST += tests/nats/common.sh tests/nats/disasters.sh
+
+# Too long for `make check`.
+.PHONY: check-nats
+check-nats: all
+	@TEST_LOGS=test-logs/nats $(run_tests) --scripts tests/nats/disasters.sh
