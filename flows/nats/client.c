@@ -88,7 +88,7 @@ void weir_nats_free(weir_nats *nats) {
     nats->closed = true;
     struct reader *reader;
     LIST_FOREACH(reader, &nats->readers, place)
-    nudge(reader);
+        nudge(reader);
     while (!LIST_EMPTY(&nats->readers))
         pthread_cond_wait(&nats->reader_left, &nats->lock);
     bool any_left = nats->any_left;

@@ -17,8 +17,8 @@
 
 enum {
     MAX_WINDOW = 4096,
-    WAKE_EVERY = 256, /* messages, while more are coming */
-    ENVELOPE = 4096,  /* what the server adds to a message's size, at most */
+    WAKE_EVERY = 1024, /* messages, while more are coming */
+    ENVELOPE = 4096,   /* what the server adds to a message's size, at most */
 };
 
 bool weir__nats_has_room(const struct reader *reader) {
@@ -39,6 +39,8 @@ static void set_hungry(struct reader *reader, bool hungry) {
     if (!reader->hungry)
         appetite->fed_for += now - appetite->fed_since;
     appetite->fed_since = now;
+    if (hungry != reader->hungry)
+        reader->moved = now;
     reader->hungry = hungry;
 }
 
@@ -91,7 +93,7 @@ static size_t begin_request(struct reader *reader, size_t *bytes) {
     count = least(count, or_default(*bytes / (reader->last_size + 1), 1));
     reader->request = (struct request){.number = reader->request.number + 1,
                                        .unmet = count,
-                                       .lost_at = real_now() + reader->expiry + WEIR_SECOND};
+                                       .sent_at = real_now()};
     return count;
 }
 
@@ -112,7 +114,7 @@ int weir__nats_fetch(struct reader *reader) {
     size_t count = 0, bytes = 0;
     natsStatus status = NATS_OK;
     lock(reader);
-    if (request->refused || (request->unmet && real_now() > request->lost_at)) {
+    if (request->refused || (request->unmet && real_now() > request->sent_at + reader->expiry + WEIR_SECOND)) {
         status = request->refused ? NATS_NO_RESPONDERS : NATS_TIMEOUT;
         *request = (struct request){.number = request->number};
     } else if (wants_more(reader)) {
@@ -142,42 +144,43 @@ static void on_status(struct reader *reader, natsMsg *msg) {
         reader->request.refused = !expired && !full;
         nudge(reader);
     }
-    if (reader->ready_count)
-        wake_flow(reader);
     unlock(reader);
     natsMsg_Destroy(msg);
 }
 
-static void on_delivery(struct reader *reader, struct delivery *delivery, bool more_coming) {
+/* While more are on their way they gather, since a wake-up costs more than a message. */
+static void on_delivery(struct reader *reader, struct delivery *delivery) {
     struct request *request = &reader->request;
     lock(reader);
     TAILQ_INSERT_TAIL(&reader->ready, delivery, place);
     reader->ready_count++;
     reader->held_count++;
     reader->held_bytes += reader->last_size = delivery->size;
-    reader->moved = delivery->touched;
+    delivery->touched = request->sent_at;
     if (request->unmet && --request->unmet == 0) {
         request->filled = true;
         nudge(reader);
     }
-    if (!more_coming || reader->ready_count >= WAKE_EVERY)
+    if (!request->unmet || !delivery->has_followers || reader->ready_count >= WAKE_EVERY) {
         wake_flow(reader);
+    } else if (!reader->gathering) {
+        reader->gathering = true;
+        nudge(reader);
+    }
     unlock(reader);
 }
 
 /* On a thread of nats.c. */
 static void on_message(natsConnection *connection, natsSubscription *subscription, natsMsg *msg,
                        void *reader) {
-    (void)connection;
+    (void)connection, (void)subscription;
     if (!natsMsg_GetReply(msg)) {
         on_status(reader, msg);
         return;
     }
-    int coming = 0;
-    natsSubscription_GetPending(subscription, &coming, NULL);
-    struct delivery *delivery;
+    struct delivery *delivery = NULL;
     if (weir__nats_reader_try(reader, weir__nats_delivery_new(reader, msg, &delivery)) == 0)
-        on_delivery(reader, delivery, coming > 0);
+        on_delivery(reader, delivery);
 }
 
 static void on_last_message(void *data) {

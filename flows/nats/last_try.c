@@ -17,7 +17,7 @@ typedef char key_text[3 * sizeof(name_text)];
 /* The time tells it from the message of that number in an earlier stream of the same name. */
 static void key_of(const struct delivery *delivery, key_text key) {
     const struct reader_settings *settings = &delivery->reader->settings;
-    snprintf(key, sizeof(key_text), "%s.%s.%" PRIu64 ".%" PRId64, settings->stream,
+    snprintf(key, sizeof(key_text), "%s.%s.%" PRIu64 ".%" PRIu64, settings->stream,
              settings->consumer, delivery->sequence, delivery->stored_at);
 }
 

@@ -1,5 +1,6 @@
 /* Deliveries, the messages that stand for them, and verdicts. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "flows/nats/reader.h"
 
@@ -11,28 +12,46 @@ WEIR_DEFINE_HOLDING(message, weir_nats_message, payload.owner)
 
 const weir_type weir_nats_message_type = WEIR_OWNING(weir_nats_message, message_copy, message_drop);
 
-int weir__nats_delivery_new(struct reader *reader, natsMsg *msg, struct delivery **out) {
-    jsMsgMetaData *meta = NULL;
-    natsStatus status = natsMsg_GetMetaData(&meta, msg);
-    struct delivery *delivery = status ? NULL : malloc(sizeof *delivery);
-    if (delivery) {
-        *delivery =
-            (struct delivery){.reader = weir_handle_data(weir_handle_ref(reader->self)),
-                              .msg = msg,
-                              .refs = 1,
-                              .sequence = meta->Sequence.Stream,
-                              .deliveries = meta->NumDelivered,
-                              .stored_at = meta->Timestamp,
-                              .size = (size_t)natsMsg_GetDataLength(msg) + OVERHEAD,
-                              .touched = real_now(),
-                              .last_try = meta->NumDelivered > 1 &&
-                                          meta->NumDelivered >= reader->settings.source.tries};
+enum { DELIVERIES, SEQUENCE, CONSUMER_SEQUENCE, STORED_AT, FOLLOWERS, NUMBERS };
+
+/*
+ * A reply subject is $JS.ACK, perhaps a domain and an account, the stream, the consumer, and these
+ * numbers. natsMsg_GetMetaData() reads them too, but allocates three times, at a cost that shows.
+ */
+static bool read_numbers(const char *reply, uint64_t numbers[NUMBERS]) {
+    const char *dots[12];
+    size_t count = 0;
+    for (const char *at = reply; count < 12 && (at = strchr(at, '.')); at++)
+        dots[count++] = at;
+    if (strncmp(reply, "$JS.ACK.", 8) != 0 || (count != 8 && count < 10))
+        return false;
+    for (size_t i = 0; i < NUMBERS; i++) {
+        uint64_t number = 0;
+        for (const char *at = dots[(count == 8 ? 3 : 5) + i] + 1; *at >= '0' && *at <= '9'; at++)
+            number = number * 10 + (uint64_t)(*at - '0');
+        numbers[i] = number;
     }
-    jsMsgMetaData_Destroy(meta);
-    if ((*out = delivery))
-        return 0;
-    natsMsg_Destroy(msg);
-    return weir__nats_fail(reader->nats, status ? status : NATS_NO_MEMORY, 0, "receiving");
+    return true;
+}
+
+int weir__nats_delivery_new(struct reader *reader, natsMsg *msg, struct delivery **out) {
+    uint64_t numbers[NUMBERS];
+    bool readable = read_numbers(natsMsg_GetReply(msg), numbers);
+    if (!readable || !(*out = malloc(sizeof **out))) {
+        natsMsg_Destroy(msg);
+        return readable ? WEIR_ENOMEM : weir_fail(-EPROTO, "a message did not come from JetStream");
+    }
+    **out = (struct delivery){
+        .reader = weir_handle_data(weir_handle_ref(reader->self)),
+        .msg = msg,
+        .refs = 1,
+        .sequence = numbers[SEQUENCE],
+        .deliveries = numbers[DELIVERIES],
+        .stored_at = numbers[STORED_AT],
+        .size = (size_t)natsMsg_GetDataLength(msg) + OVERHEAD,
+        .has_followers = numbers[FOLLOWERS] > 0,
+        .last_try = numbers[DELIVERIES] > 1 && numbers[DELIVERIES] >= reader->settings.source.tries};
+    return 0;
 }
 
 void weir__nats_delivery_unref(struct delivery *delivery) {

@@ -91,15 +91,23 @@ static void do_round(struct reader *reader) {
     unlock(reader);
 }
 
+static void sleep_for(struct reader *reader, weir_duration time) {
+    weir_duration until = real_now() + time;
+    struct timespec deadline = {(time_t)(until / WEIR_SECOND), (long)(until % WEIR_SECOND)};
+    pthread_cond_clockwait(&reader->nudge, &reader->nats->lock, CLOCK_MONOTONIC, &deadline);
+}
+
 /* @return Whether there is to be another round. */
 static bool await_work(struct reader *reader) {
-    weir_duration tick = weir_millis(reader->settings.source.until_drained ? 20 : 250);
-    weir_duration until = real_now() + least(tick, reader->ack_wait / 8);
-    struct timespec deadline = {(time_t)(until / WEIR_SECOND), (long)(until % WEIR_SECOND)};
     lock(reader);
     bool finished = reader->handed_back && !reader->held_count;
+    uint64_t millis = reader->gathering ? 2 : reader->settings.source.until_drained ? 20 : 250;
+    bool gathered = reader->gathering;
     if (!finished && !reader->nudged && !reader->troubled_since)
-        pthread_cond_clockwait(&reader->nudge, &reader->nats->lock, CLOCK_MONOTONIC, &deadline);
+        sleep_for(reader, least(weir_millis(millis), reader->ack_wait / 8));
+    if (gathered && reader->ready_count)
+        wake_flow(reader);
+    reader->gathering &= !gathered;
     reader->nudged = false;
     unlock(reader);
     return !finished;

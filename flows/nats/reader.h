@@ -34,15 +34,15 @@ struct delivery {
     natsMsg *msg;
     atomic_uint refs;    /* the reader's lists, and the messages' handle */
     atomic_bool in_task; /* of weir_nats_consume() */
-    uint64_t sequence, deliveries;
-    int64_t stored_at;
+    uint64_t sequence, deliveries, stored_at;
     size_t size;
-    weir_duration touched; /* when the server last heard of it */
+    weir_duration touched; /* no later than when the server last heard of it */
     enum verdict verdict;
     uint64_t ticket;    /* its place among the client's verdicts */
     weir_error *reason; /* for CONDEMNED; NULL if it was dropped */
     bool out, last_try;
-    bool on_record; /* the server knows that its last try has begun */
+    bool has_followers; /* on the server */
+    bool on_record;     /* the server knows that its last try has begun */
 };
 
 TAILQ_HEAD(deliveries, delivery);
@@ -64,7 +64,7 @@ struct appetite {
 struct request {
     uint64_t number;
     size_t unmet;
-    weir_duration lost_at;
+    weir_duration sent_at;
     bool filled;  /* the one before got all that it asked for */
     bool refused; /* or it met with something other than a lack of messages */
 };
@@ -89,10 +89,11 @@ struct reader {
     size_t ready_count, held_count, held_bytes, last_size;
     struct appetite appetite;
     struct request request;
-    weir_duration moved; /* when a message last came or was settled */
+    weir_duration moved; /* when the flow last ran out, or a message was settled */
     weir_wakeup *waiter;
     weir_error *failure;
     bool nudged;
+    bool gathering;          /* messages are ready, and the thread is to tell the flow soon */
     bool receiving;          /* nats.c may yet call with a message */
     bool hungry;             /* the flow was asked, and had nothing to give */
     bool stopped, cancelled; /* the flow gives no more; and that is why */

@@ -175,8 +175,8 @@ int weir__nats_settle(struct reader *reader) {
         return 0;
     struct delivery *delivery;
     TAILQ_FOREACH(delivery, &reader->sending, place)
-    if (weir__nats_reader_try(reader, weir__nats_end_last_try(delivery)) == PASSING)
-        return PASSING;
+        if (weir__nats_reader_try(reader, weir__nats_end_last_try(delivery)) == PASSING)
+            return PASSING;
     natsStatus status = send_group(reader);
     if (status)
         return weir__nats_fail(reader->nats, status, 0, "acknowledging to consumer %s",
@@ -189,10 +189,10 @@ static struct delivery *add_stale(struct delivery *stale, struct deliveries *lis
                                   weir_duration before) {
     struct delivery *delivery;
     TAILQ_FOREACH(delivery, list, place)
-    if (delivery->touched <= before) {
-        delivery->next_stale = stale;
-        stale = delivery;
-    }
+        if (delivery->touched <= before) {
+            delivery->next_stale = stale;
+            stale = delivery;
+        }
     return stale;
 }
 

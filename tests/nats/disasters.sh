@@ -6,11 +6,12 @@ set -u
 
 workers=()
 
-# start_workers OPTION...
+# start_workers OPTION...: the first is at work, and so holds messages, before the others start.
 start_workers() {
     for _ in 1 2 3; do
         "$program" -a 2 "$@" work &
         workers+=($!)
+        soon has a counts-wordfreq 2000 || return
     done
 }
 
@@ -33,7 +34,7 @@ finishes() {
 a_worker_dies() {
     local lines=1000000 early late
     text $lines >input && start_server a && "$program" feed input || return
-    start_workers
+    start_workers || return
     "$program" -n $all collect >out &
     local collector=$!
     soon has a counts-wordfreq $((lines / 10)) && early=$(peak_memory "${workers[1]}") &&
@@ -65,7 +66,7 @@ print(*(s.getsockname()[1] for s in sockets))')
 a_worker_and_the_leader_die() {
     local lines=${CLUSTER_LINES:-100000} leader witness
     text "$lines" >input && start_cluster && "$program" -r 3 feed input || return
-    start_workers -r 3
+    start_workers -r 3 || return
     "$program" -r 3 -a 2 -n $all collect >out &
     local collector=$!
     soon has a counts-wordfreq $((lines / 10)) && kill_midway a "$lines" "${workers[0]}" &&
