@@ -35,6 +35,7 @@ EXTRA_DIST += \
 	doc/io.md \
 	doc/kit.md \
 	doc/limits.md \
+	doc/nats.md \
 	doc/operators.md \
 	doc/ownership.md \
 	doc/performance.md \

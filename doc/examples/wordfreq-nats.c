@@ -103,7 +103,8 @@ static int write_counts(void *ctx, const void *table, void *out) {
         return WEIR_ENOMEM;
     for (size_t i = 0; i < counts->count && !is_end(&line->text); i++) {
         const weir_bytes *word = weir_table_key(counts, i);
-        at = mempcpy(at, word->data, word->size);
+        memcpy(at, word->data, word->size);
+        at += word->size;
         at += sprintf(at, " %" PRIu64 " ", *(uint64_t *)weir_table_value(counts, i));
     }
     record->payload.size = (size_t)(at - record->payload.data);

@@ -1,5 +1,5 @@
 /*
- * Any call into nats.c may wait for its socket, so none is made on a loop or under `lock`.
+ * Any call on a connection may wait for its socket, so none is made on a loop or under `lock`.
  * A failure that may pass, such as a lost server or an election, is PASSING.
  */
 #ifndef WEIR_FLOWS_NATS_CLIENT_H

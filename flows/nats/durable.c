@@ -36,6 +36,8 @@ static const char *unfitness(const struct reader_settings *wanted, const jsConsu
         return "is a push consumer";
     if (config->AckPolicy != js_AckExplicit)
         return "does not take an acknowledgement for each message";
+    if (config->HeadersOnly)
+        return "leaves out the payloads";
     if (config->MaxDeliver > 0)
         return "has a max_deliver, past which messages would be left behind unseen";
     if (strcmp(config->FilterSubject ? config->FilterSubject : "", wanted->subject) != 0)

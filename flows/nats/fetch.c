@@ -91,9 +91,8 @@ static size_t begin_request(struct reader *reader, size_t *bytes) {
     size_t count = reader->appetite.window - reader->ready_count;
     count = least(count, least(source->max_messages - reader->held_count, reader->most_messages));
     count = least(count, or_default(*bytes / (reader->last_size + 1), 1));
-    reader->request = (struct request){.number = reader->request.number + 1,
-                                       .unmet = count,
-                                       .sent_at = real_now()};
+    reader->request = (struct request){
+        .number = reader->request.number + 1, .unmet = count, .sent_at = real_now()};
     return count;
 }
 
@@ -114,7 +113,8 @@ int weir__nats_fetch(struct reader *reader) {
     size_t count = 0, bytes = 0;
     natsStatus status = NATS_OK;
     lock(reader);
-    if (request->refused || (request->unmet && real_now() > request->sent_at + reader->expiry + WEIR_SECOND)) {
+    if (request->refused ||
+        (request->unmet && real_now() > request->sent_at + reader->expiry + WEIR_SECOND)) {
         status = request->refused ? NATS_NO_RESPONDERS : NATS_TIMEOUT;
         *request = (struct request){.number = request->number};
     } else if (wants_more(reader)) {
@@ -139,13 +139,19 @@ static void on_status(struct reader *reader, natsMsg *msg) {
     bool expired = status && strcmp(status, "408") == 0;
     bool full = text && strcasestr(text, "Exceeds MaxBytes");
     lock(reader);
-    if (number && strtoull(number + 1, NULL, 10) == reader->request.number) {
+    bool current = number && strtoull(number + 1, NULL, 10) == reader->request.number;
+    bool too_large = current && full && !reader->request.answered;
+    if (current) {
         reader->request.unmet = 0;
         reader->request.refused = !expired && !full;
         nudge(reader);
     }
     unlock(reader);
     natsMsg_Destroy(msg);
+    if (too_large)
+        weir__nats_reader_try(
+            reader, weir_fail(-EMSGSIZE, "a message is larger than the max_bytes of consumer %s",
+                              reader->settings.consumer));
 }
 
 /* While more are on their way they gather, since a wake-up costs more than a message. */
@@ -157,6 +163,7 @@ static void on_delivery(struct reader *reader, struct delivery *delivery) {
     reader->held_count++;
     reader->held_bytes += reader->last_size = delivery->size;
     delivery->touched = request->sent_at;
+    request->answered = true;
     if (request->unmet && --request->unmet == 0) {
         request->filled = true;
         nudge(reader);

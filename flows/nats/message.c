@@ -12,7 +12,14 @@ WEIR_DEFINE_HOLDING(message, weir_nats_message, payload.owner)
 
 const weir_type weir_nats_message_type = WEIR_OWNING(weir_nats_message, message_copy, message_drop);
 
-enum { DELIVERIES, SEQUENCE, CONSUMER_SEQUENCE, STORED_AT, FOLLOWERS, NUMBERS };
+enum {
+    DELIVERIES,
+    SEQUENCE,
+    CONSUMER_SEQUENCE,
+    STORED_AT,
+    FOLLOWERS,
+    NUMBERS
+};
 
 /*
  * A reply subject is $JS.ACK, perhaps a domain and an account, the stream, the consumer, and these
@@ -41,16 +48,16 @@ int weir__nats_delivery_new(struct reader *reader, natsMsg *msg, struct delivery
         natsMsg_Destroy(msg);
         return readable ? WEIR_ENOMEM : weir_fail(-EPROTO, "a message did not come from JetStream");
     }
-    **out = (struct delivery){
-        .reader = weir_handle_data(weir_handle_ref(reader->self)),
-        .msg = msg,
-        .refs = 1,
-        .sequence = numbers[SEQUENCE],
-        .deliveries = numbers[DELIVERIES],
-        .stored_at = numbers[STORED_AT],
-        .size = (size_t)natsMsg_GetDataLength(msg) + OVERHEAD,
-        .has_followers = numbers[FOLLOWERS] > 0,
-        .last_try = numbers[DELIVERIES] > 1 && numbers[DELIVERIES] >= reader->settings.source.tries};
+    **out = (struct delivery){.reader = weir_handle_data(weir_handle_ref(reader->self)),
+                              .msg = msg,
+                              .refs = 1,
+                              .sequence = numbers[SEQUENCE],
+                              .deliveries = numbers[DELIVERIES],
+                              .stored_at = numbers[STORED_AT],
+                              .size = (size_t)natsMsg_GetDataLength(msg) + OVERHEAD,
+                              .has_followers = numbers[FOLLOWERS] > 0,
+                              .last_try = numbers[DELIVERIES] > 1 &&
+                                          numbers[DELIVERIES] >= reader->settings.source.tries};
     return 0;
 }
 

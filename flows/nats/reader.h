@@ -65,8 +65,9 @@ struct request {
     uint64_t number;
     size_t unmet;
     weir_duration sent_at;
-    bool filled;  /* the one before got all that it asked for */
-    bool refused; /* or it met with something other than a lack of messages */
+    bool answered; /* with at least one message */
+    bool filled;   /* with all that it asked for */
+    bool refused;  /* for something other than a lack of messages or room */
 };
 
 struct reader {

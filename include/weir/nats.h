@@ -2,7 +2,7 @@
  * Pipelines on NATS JetStream: a durable consumer as a flow, and a stream as a sink.
  *
  * This is a library of its own, with the pkg-config name `weir-nats`, and weir.h leaves it out.
- * No call into nats.c is made on a loop. Its first use sets SIGPIPE to be ignored in the process.
+ * Nothing waits for nats.c on a loop. Its first use sets SIGPIPE to be ignored in the process.
  *
  * A *name* has 1 to WEIR_NATS_MAX_NAME letters, digits, `-` and `_`. A *subject* has up to
  * WEIR_NATS_MAX_SUBJECT bytes, in tokens between dots, with no space, control character, quote or

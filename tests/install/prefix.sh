@@ -32,6 +32,13 @@ builds_and_runs() {
         [[ $(echo "to be or not to" | "./$1" -n 1) == "2 to" ]]
 }
 
+nats_example_builds() {
+    local options
+    read -ra options <<<"$(flags --cflags --libs weir-nats) -Wl,-rpath,$prefix/lib"
+    "${cc[@]}" -o nats "$top_srcdir/doc/examples/wordfreq-nats.c" "${options[@]}" &&
+        ! ./nats 2>err && grep usage err
+}
+
 # Those of the optional libraries are installed only with them.
 installs_every_header() {
     diff -I '^\(jvm\|nats\)\.h$' <(cd "$top_srcdir/include/weir" && ls -- *.h) \
@@ -67,6 +74,12 @@ check "make install" in_build install
 check "every public header is installed" installs_every_header
 check "wordfreq builds by pkg-config and runs, shared" builds_and_runs shared
 check "wordfreq builds by pkg-config and runs, static" builds_and_runs static
+if [[ -e $prefix/lib/libweir-nats.so ]]; then
+    check "wordfreq-nats builds by pkg-config" nats_example_builds
+    check "libweir-nats exports only its own names" defines_only '^weir_nats_' -D "$prefix/lib/libweir-nats.so"
+else
+    skip "libweir-nats" "nats.c is not installed"
+fi
 check "weir.pc asks for stack probes and defines nothing" cflags_suit_users
 check "the shared library exports only public names" defines_only '^weir_[a-z]' -D "$library"
 check "the static library defines only weir_ names" defines_only '^weir_' "$prefix/lib/libweir.a"

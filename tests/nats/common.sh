@@ -6,6 +6,8 @@ PATH=$PATH:/usr/sbin
 wordfreq=${top_builddir:?}/doc/examples/wordfreq
 program=$top_builddir/doc/examples/wordfreq-nats
 all=999999999
+# TSan would wait a second for nats.c's threads.
+export TSAN_OPTIONS=${TSAN_OPTIONS:-atexit_sleep_ms=0}
 cd "$scratch" || exit
 
 if [[ ! -x $program ]]; then

@@ -14,10 +14,11 @@ jsCtx *js;
 
 static natsConnection *connection;
 
-/* These tests mostly wait for their servers. */
+/* These tests mostly wait for their servers. TSan would wait a second more for nats.c's threads. */
 ReportHook(PRE_ALL)(struct criterion_test_set *tests) {
     (void)tests;
-    criterion_options.jobs = criterion_options.jobs ? criterion_options.jobs : 4;
+    setenv("TSAN_OPTIONS", "atexit_sleep_ms=0", false);
+    criterion_options.jobs = criterion_options.jobs ? criterion_options.jobs : 6;
 }
 
 void prepare(void) {

@@ -33,7 +33,7 @@ Test(sink, a_replay_with_ids_is_stored_once) {
     for (int64_t end = 50; end <= 100; end += 50) {
         weir_flow *rows = weir_map(weir_range(0, end), &weir_nats_record_type, with_id, NULL);
         expect_success(weir_run(weir_nats_publish(nats, rows, SINK()), NULL));
-        cr_expect_eq(stored_in("IN"), end);
+        cr_expect_eq(stored_in("IN"), (uint64_t)end);
     }
 }
 

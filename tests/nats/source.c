@@ -185,7 +185,7 @@ Test(source, messages_queued_for_longer_than_the_ack_wait_are_handled_once) {
                                         &(weir_duration){weir_millis(100)});
     expect_success(weir_run(work, NULL));
     expect_each_once(&seen, count);
-    cr_expect_eq(standing().deliveries, count);
+    cr_expect_eq(standing().deliveries, (uint64_t)count);
 }
 
 static weir_task *block_the_loop(void *ctx, const void *message) {
@@ -243,7 +243,11 @@ Test(source, holds_no_more_than_max_bytes_though_messages_suddenly_grow) {
 }
 
 Test(source, refuses_a_consumer_that_would_break_its_promises) {
-    set_up(0);
+    set_up(1);
+    add_consumer((jsConsumerConfig){.AckPolicy = js_AckExplicit, .MaxRequestMaxBytes = 10});
+    expect_failure(weir_run(weir_drain(backlog()), NULL), -EMSGSIZE, "max_bytes of consumer test");
+    add_consumer((jsConsumerConfig){.AckPolicy = js_AckExplicit, .HeadersOnly = true});
+    expect_failure(weir_run(weir_drain(backlog()), NULL), -EEXIST, "payloads");
     add_consumer((jsConsumerConfig){.AckPolicy = js_AckExplicit, .MaxDeliver = 3});
     expect_failure(weir_run(weir_drain(backlog()), NULL), -EEXIST, "max_deliver");
     add_consumer((jsConsumerConfig){.AckPolicy = js_AckAll});
