@@ -27,7 +27,7 @@ static inline struct block_cache *block_cache_for(size_t size) {
 }
 
 /* Uninitialized and aligned to WEIR_MAX_ALIGN; NULL if memory ran out. `size` is above 0. */
-static inline void *weir__alloc(size_t size) {
+static ALWAYS_INLINE void *weir__alloc(size_t size) {
     if (likely(size <= CACHED_BLOCK_MAX)) {
         struct block_cache *cache = block_cache_for(size);
         void **block = cache->first;
@@ -40,7 +40,7 @@ static inline void *weir__alloc(size_t size) {
     return weir__alloc_fresh(size);
 }
 
-static inline void weir__free(void *block, size_t size) {
+static ALWAYS_INLINE void weir__free(void *block, size_t size) {
     if (likely(size <= CACHED_BLOCK_MAX && block)) {
         struct block_cache *cache = block_cache_for(size);
         if (likely(cache->room)) {
@@ -64,7 +64,10 @@ static inline void *weir__new(size_t size) {
 
 /* Counts: the holder of the only reference needs no atomic write to give it up. */
 static inline void count_up(uint32_t *refs) {
-    __atomic_fetch_add(refs, 1, __ATOMIC_RELAXED);
+    if (is_only_thread())
+        ++*refs;
+    else
+        __atomic_fetch_add(refs, 1, __ATOMIC_RELAXED);
 }
 
 static inline bool count_is_one(const uint32_t *refs) {
@@ -73,7 +76,8 @@ static inline bool count_is_one(const uint32_t *refs) {
 
 /* Whether that was the last reference. */
 static inline bool count_down(uint32_t *refs) {
-    return count_is_one(refs) || __atomic_sub_fetch(refs, 1, __ATOMIC_ACQ_REL) == 0;
+    return count_is_one(refs) ||
+           (is_only_thread() ? --*refs : __atomic_sub_fetch(refs, 1, __ATOMIC_ACQ_REL)) == 0;
 }
 
 #endif

@@ -70,7 +70,9 @@ static inline bool try_lock(weir__lock *lock) {
 }
 
 static inline void take_lock(weir__lock *lock) {
-    if (unlikely(!try_lock(lock)))
+    if (is_only_thread())
+        lock->held = 1; /* a thread may be started before it is dropped */
+    else if (unlikely(!try_lock(lock)))
         weir__lock_contended(lock);
 }
 

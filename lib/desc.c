@@ -175,7 +175,11 @@ void weir__desc_free(weir_desc *desc) {
             release_contents(desc, &dead);
         for (size_t i = 0; i < desc->input_count; i++) {
             weir_desc *input = desc_input(desc, i);
-            if (count_down(&input->refs))
+            if (!count_down(&input->refs))
+                continue;
+            if ((input->traits & INERT) && !input->input_count)
+                weir__free(input, input->size);
+            else
                 bury(&dead, input);
         }
         weir__free(desc, desc->size);

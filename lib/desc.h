@@ -151,12 +151,15 @@ static inline void *desc_ref(const void *description) {
 
 static inline void desc_unref(void *description) {
     weir_desc *desc = description;
-    if (!desc || !count_down(&desc->refs))
-        return;
-    if ((desc->traits & INERT) && !desc->input_count)
+    while (desc && count_down(&desc->refs)) {
+        if (unlikely(!(desc->traits & INERT) || desc->input_count > 1)) {
+            weir__desc_free(desc);
+            return;
+        }
+        weir_desc *input = desc->input_count ? desc_input(desc, 0) : NULL;
         weir__free(desc, desc->size);
-    else
-        weir__desc_free(desc);
+        desc = input;
+    }
 }
 
 /* Defines T_ref and T_unref for an object that is a description underneath. */

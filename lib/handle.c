@@ -16,7 +16,9 @@ void *weir_handle_data(const weir_handle *handle) {
 }
 
 static void add_refs(weir_handle *handle, size_t refs) {
-    if (handle)
+    if (handle && is_only_thread())
+        handle->refs += refs;
+    else if (handle)
         __atomic_fetch_add(&handle->refs, refs, __ATOMIC_RELAXED);
 }
 
@@ -24,7 +26,8 @@ static void remove_refs(weir_handle *handle, size_t refs) {
     if (!handle)
         return;
     if (__atomic_load_n(&handle->refs, __ATOMIC_ACQUIRE) != refs &&
-        __atomic_sub_fetch(&handle->refs, refs, __ATOMIC_ACQ_REL) != 0)
+        (is_only_thread() ? handle->refs -= refs
+                          : __atomic_sub_fetch(&handle->refs, refs, __ATOMIC_ACQ_REL)) != 0)
         return;
     if (handle->destroy)
         handle->destroy(handle->data);

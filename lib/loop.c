@@ -84,17 +84,12 @@ void weir_schedule(weir_node *node) {
     schedule(node);
 }
 
-static void arrive(weir_wakeup *wakeup) {
-    weir_wakeup_withdraw(wakeup);
-    schedule(wakeup->node);
+void weir_wake(weir_wakeup *wakeup) {
+    wake(wakeup);
 }
 
-void weir_wake(weir_wakeup *wakeup) {
+void weir__wake_from_afar(weir_wakeup *wakeup) {
     weir_loop *loop = wakeup->loop;
-    if (loop == weir__this.loop) {
-        arrive(wakeup);
-        return;
-    }
     /* Once pushed, the wake-up may end the last run and the loop be freed. */
     __atomic_fetch_add(&loop->senders, 1, __ATOMIC_RELAXED);
     inbox_push(&loop->inbox, wakeup);
@@ -106,6 +101,10 @@ void weir_wake(weir_wakeup *wakeup) {
 void weir__loop_read_inbox(weir_loop *loop) {
     for (weir_wakeup *wakeup = inbox_take_all(&loop->inbox); wakeup; wakeup = wakeup->next)
         arrive(wakeup);
+}
+
+static bool needs_ticks(const weir_loop *loop) {
+    return (uintptr_t)loop->timers | (uintptr_t)loop->undated | loop->watches;
 }
 
 /* Reading the clock costs more than most turns, so it is read less often while turns are quick. */
@@ -149,6 +148,8 @@ static void park(weir_loop *loop, weir_duration limit) {
 }
 
 weir_duration weir__loop_until_timer(const weir_loop *loop) {
+    if (loop->undated)
+        return 0;
     if (!loop->timers || loop->timers->deadline == WEIR_FOREVER)
         return WEIR_FOREVER;
     weir_duration now = loop_now(loop);
@@ -175,7 +176,7 @@ static NOINLINE void idle(weir_loop *loop) {
         idle_virtually(loop, limit);
     else if (limit)
         park(loop, limit);
-    if (loop->timers || loop->watches)
+    if (needs_ticks(loop))
         tick(loop);
 }
 
@@ -207,7 +208,7 @@ static ALWAYS_INLINE void advance(weir_loop *loop) {
     node->run(node);
     if (unlikely(weir__this.error)) /* ignored; a later callback's bare code must not pick it up */
         weir_error_unref(weir__error_take(&weir__this.error));
-    if ((loop->timers || loop->watches) && (--loop->countdown == 0 || loop_jiffy_passed(loop)))
+    if (needs_ticks(loop) && (--loop->countdown == 0 || loop_jiffy_passed(loop)))
         tick(loop);
 }
 

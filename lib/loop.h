@@ -18,17 +18,18 @@ enum {
 
 struct weir_loop {
     weir_list queue;
-    weir_timer *timers; /* the earliest: the root of a pairing heap */
+    weir_timer *timers;  /* the earliest: the root of a pairing heap */
+    weir_timer *undated; /* see weir__timer_start_roughly */
     uint64_t timers_started;
     unsigned countdown, stride; /* turns until the clock is next read, and between reads */
     weir_duration last_tick, last_poll;
-    long jiffy;        /* when loop_jiffy_passed last looked */
-    unsigned pulls;    /* how deeply requests and reads are nested just now */
-    size_t watches;    /* descriptors being waited for */
-    size_t jobs;       /* out on executors */
-    size_t remotes;    /* runs on other loops that this one waits for */
-    weir_list started; /* the roots from weir_start and weir_on that are running */
-    bool draining;     /* roots are cancelled as they begin */
+    weir_duration jiffy; /* when loop_jiffy_passed last looked */
+    unsigned pulls;      /* how deeply requests and reads are nested just now */
+    size_t watches;      /* descriptors being waited for */
+    size_t jobs;         /* out on executors */
+    size_t remotes;      /* runs on other loops that this one waits for */
+    weir_list started;   /* the roots from weir_start and weir_on that are running */
+    bool draining;       /* roots are cancelled as they begin */
     struct weir__poller *poller;
     struct weir__replicas *replicas; /* of atoms; see flows/signal/atom.c */
     weir_list marked;                /* signals whose subscribers are still to be marked */
@@ -74,8 +75,11 @@ bool weir__loop_linger(weir_loop *loop, bool (*has_work)(const void *), const vo
 /* Queue the nodes that other threads have woken. */
 void weir__loop_read_inbox(weir_loop *loop);
 
-/* WEIR_FOREVER if there is none. */
+/* WEIR_FOREVER if there is none; 0 if one is undated, for the next tick to mend. */
 weir_duration weir__loop_until_timer(const weir_loop *loop);
+
+/* For a limit that is seldom reached: a long one does not read the clock. It is never early for that. */
+void weir__timer_start_roughly(weir_timer *timer, weir_node *node, weir_duration delay);
 
 /* Queue the nodes whose timers are due at `now`. */
 void weir__timers_fire(weir_loop *loop, weir_duration now);
@@ -89,13 +93,18 @@ static inline weir_duration loop_now(const weir_loop *loop) {
 /* The clock that time slices are measured on. On virtual time it is a seeded count instead. */
 weir_duration weir__effort(weir_loop *loop);
 
-/* Whether the kernel's tick, which is cheap to read, has moved on since the last call. */
-static inline bool loop_jiffy_passed(weir_loop *loop) {
+/* The time of the kernel's last tick, which is cheap to read. */
+static inline weir_duration coarse_clock(void) {
     struct timespec now;
-    long before = loop->jiffy;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    loop->jiffy = now.tv_nsec;
-    return unlikely(now.tv_nsec != before) && !loop->is_virtual;
+    return (weir_duration)now.tv_sec * WEIR_SECOND + (weir_duration)now.tv_nsec;
+}
+
+/* Whether that has moved on since the last call. */
+static inline bool loop_jiffy_passed(weir_loop *loop) {
+    weir_duration before = loop->jiffy;
+    loop->jiffy = coarse_clock();
+    return unlikely(loop->jiffy != before) && !loop->is_virtual;
 }
 
 /* A node has used up its slice: look at timers and descriptors before the next turn. */
@@ -114,6 +123,22 @@ static inline bool loop_is_empty(const weir_loop *loop) {
 static inline void schedule(weir_node *node) {
     if (!list_linked(&node->turn))
         list_insert(&node->loop->queue, &node->turn);
+}
+
+/* On the loop of `wakeup`. */
+static inline void arrive(weir_wakeup *wakeup) {
+    weir_wakeup_withdraw(wakeup);
+    schedule(wakeup->node);
+}
+
+void weir__wake_from_afar(weir_wakeup *wakeup);
+
+/* weir_wake. */
+static ALWAYS_INLINE void wake(weir_wakeup *wakeup) {
+    if (wakeup->loop == weir__this.loop)
+        arrive(wakeup);
+    else
+        weir__wake_from_afar(wakeup);
 }
 
 #endif

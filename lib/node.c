@@ -47,14 +47,18 @@ static void measure_stack(uintptr_t here) {
  * Opening a flow takes less stack than reading it will, so levels are counted against an estimate.
  * Callbacks that nest, such as a cp's, may take any amount, so the stack itself is looked at too.
  */
-weir_error *weir__check_depth(const char *name, size_t depth) {
+bool weir__has_depth(size_t depth) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (!own_stack.size)
         measure_stack(here);
     size_t levels = (own_stack.size - min_size(own_stack.size, STACK_RESERVE)) / STACK_PER_LEVEL;
     bool is_low =
         here < own_stack.floor && own_stack.floor - here < own_stack.size && !weir__this.fiber;
-    if (depth <= min_size(levels, WEIR_MAX_DEPTH) && !is_low)
+    return depth <= min_size(levels, WEIR_MAX_DEPTH) && !is_low;
+}
+
+weir_error *weir__check_depth(const char *name, size_t depth) {
+    if (weir__has_depth(depth))
         return NULL;
     return weir__error(WEIR_ELIMIT, "%s: nested more than %zu deep, the limit %s", name, depth - 1,
                        depth > WEIR_MAX_DEPTH ? "of WEIR_MAX_DEPTH" : "for this thread's stack");
@@ -105,6 +109,16 @@ void weir_node_fail(weir_node *node, weir_error *error) {
     schedule(node);
 }
 
+bool weir__begin_any(weir_node *owner, weir_waiter *waiter, const weir_desc *desc) {
+    if (needs_admitting(owner, desc)) {
+        if (!(desc = weir__node_admit(owner, desc, &waiter->error)))
+            return end_at_once(owner, waiter, waiter->error);
+        if (desc->kind->begin)
+            return desc->kind->begin(owner, waiter, desc);
+    }
+    return begin_sized(owner, waiter, desc, desc->kind, desc->node_size);
+}
+
 bool weir_begin(weir_node *owner, weir_waiter *waiter, const weir_task *task, void *out) {
     return task_begin(owner, waiter, task, out);
 }
@@ -115,8 +129,7 @@ bool weir_begin_made(weir_node *owner, weir_waiter *waiter, weir_task *task, con
     return weir_begin(owner, waiter, (weir_task *)waiter->link.owned, out);
 }
 
-/* A failure in clean-up spoils a success. */
-static COLD weir_error *settle_failures(weir_node *node, weir_error *error) {
+COLD weir_error *weir__settle_failures(weir_node *node, weir_error *error) {
     weir_error *outcome = weir__error_take(&node->failure);
     weir__error_merge(&outcome, error);
     if (!outcome)
@@ -126,20 +139,7 @@ static COLD weir_error *settle_failures(weir_node *node, weir_error *error) {
 }
 
 void weir_end(weir_node *node, weir_error *error) {
-    weir_waiter *waiter = (weir_waiter *)node->parent;
-    weir_node *owner = waiter->link.owner;
-    waiter->error = unlikely(node->failure || node->cleanup) ? settle_failures(node, error) : error;
-    if (waiter->link.owned)
-        waiter->lender = NULL; /* it may go with the description */
-    node_free(node);
-    if (waiter->link.starting)
-        return;
-    if (owner->abandon)
-        schedule(owner); /* a flow looks at its state in its own turn */
-    if (waiter->on_end)
-        waiter->on_end(waiter);
-    else if (!owner->abandon)
-        owner->kind->step(owner);
+    end_sized(node, error, node->kind, node->desc->node_size);
 }
 
 void weir__end_as(weir_node *node, weir_waiter *child) {

@@ -18,31 +18,30 @@ enum {
 /* NULL if this thread's stack can take the operator `name` at `depth`. */
 weir_error *weir__check_depth(const char *name, size_t depth);
 
+/* Whether it can, with no message. */
+bool weir__has_depth(size_t depth);
+
 /* Resolves an INDIRECT description and checks the depth. NULL, with `*error` set, if it cannot run. */
 const weir_desc *weir__node_admit(const weir_node *owner, const weir_desc *desc,
                                   weir_error **error);
 
-/* Hang a new node from `link`. NULL, with `*error` set, if there can be none. */
+static ALWAYS_INLINE bool needs_admitting(const weir_node *owner, const weir_desc *desc) {
+    return unlikely((desc->traits & INDIRECT) || owner->depth >= DEPTH_ANY_STACK);
+}
+
+/* Hang a new node from `link`. NULL if memory ran out. `kind` and `size` are those of `desc`. */
 static ALWAYS_INLINE weir_node *node_new(weir_node *owner, weir_link *link, const weir_desc *desc,
-                                         weir_error **error) {
+                                         const weir_kind *kind, size_t size) {
+    weir_node *node = weir__alloc(size);
     link->owner = owner;
-    link->child = NULL;
-    if (unlikely((desc->traits & INDIRECT) || owner->depth >= DEPTH_ANY_STACK) &&
-        !(desc = weir__node_admit(owner, desc, error)))
+    if (unlikely(!(link->child = node)))
         return NULL;
-    const weir_kind *kind = desc->kind;
-    weir_node *node = weir__alloc(desc->node_size);
-    if (unlikely(!node)) {
-        *error = weir__bare(WEIR_ENOMEM);
-        return NULL;
-    }
     clear_aligned((char *)node + (sizeof *node & ~(size_t)15), (char *)node + kind->size);
     *node = (weir_node){.kind = kind,
                         .desc = desc,
                         .loop = owner->loop,
                         .parent = link,
                         .depth = (uint16_t)(owner->depth + 1)};
-    link->child = node;
     link->prev = &owner->children;
     if ((link->next = owner->children))
         link->next->prev = &link->next;
@@ -56,16 +55,15 @@ static inline void link_release(weir_link *link) {
     desc_unref(owned);
 }
 
-static ALWAYS_INLINE void node_free(weir_node *node) {
+static ALWAYS_INLINE void node_free(weir_node *node, const weir_kind *kind, size_t size) {
     weir_link *link = node->parent;
-    const weir_kind *kind = node->kind;
     if (kind->destroy)
         kind->destroy(node);
     list_leave(&node->turn);
     if ((*link->prev = link->next))
         link->next->prev = link->prev;
     link->child = NULL;
-    weir__free(node, node->desc->node_size);
+    weir__free(node, size);
     link_release(link);
 }
 
@@ -98,24 +96,74 @@ static inline void link_catch_up(const weir_link *link) {
         weir_node_cancel(link->child);
 }
 
+/* What a `begin` returns for a task that has ended with no node. Consumes `error`. */
+static ALWAYS_INLINE bool end_at_once(weir_node *owner, weir_waiter *waiter, weir_error *error) {
+    waiter->link.owner = owner;
+    waiter->link.child = NULL;
+    waiter->error = error;
+    link_release(&waiter->link);
+    return true;
+}
+
+/* The usual `begin`. A kind that is begun often has a copy, in which `kind` and `size` are constants. */
+static ALWAYS_INLINE bool begin_sized(weir_node *owner, weir_waiter *waiter, const weir_desc *desc,
+                                      const weir_kind *kind, size_t size) {
+    weir_link *link = &waiter->link;
+    weir_node *node = node_new(owner, link, desc, kind, size);
+    if (unlikely(!node))
+        return end_at_once(owner, waiter, weir__bare(WEIR_ENOMEM));
+    node->run = kind->step;
+    link->starting = true;
+    kind->start(node);
+    link->starting = false;
+    if (!link->child)
+        return true;
+    link_catch_up(link);
+    return false;
+}
+
+/* Defines that copy, `name_begin`, for `name_kind`, whose nodes are of type T with no scratch. */
+#define DEFINE_BEGIN(name, T)                                                                      \
+    static const weir_kind name##_kind;                                                            \
+    static bool name##_begin(weir_node *owner, weir_waiter *waiter, const weir_desc *desc) {       \
+        return begin_sized(owner, waiter, desc, &name##_kind, weir_aligned(sizeof(T)));            \
+    }
+
+bool weir__begin_any(weir_node *owner, weir_waiter *waiter, const weir_desc *desc);
+
 /* weir_begin, for the callers that do little else. */
 static ALWAYS_INLINE bool task_begin(weir_node *owner, weir_waiter *waiter, const weir_task *task,
                                      void *out) {
-    weir_link *link = &waiter->link;
+    const weir_desc *desc = &task->desc;
     waiter->out = out;
     waiter->error = NULL;
     waiter->lender = NULL;
-    weir_node *node = node_new(owner, link, &task->desc, &waiter->error);
-    if (unlikely(!node)) {
-        link_release(link);
-        return true;
-    }
-    node->run = node->kind->step;
-    link->starting = true;
-    node->kind->start(node);
-    link->starting = false;
-    link_catch_up(link);
-    return !link->child;
+    return desc->kind->begin && !needs_admitting(owner, desc)
+               ? desc->kind->begin(owner, waiter, desc)
+               : weir__begin_any(owner, waiter, desc);
+}
+
+/* `error` (consumed), merged with the node's own failures. A failure in clean-up spoils a success. */
+weir_error *weir__settle_failures(weir_node *node, weir_error *error);
+
+/* weir_end. `kind` and `size` are as for begin_sized. */
+static ALWAYS_INLINE void end_sized(weir_node *node, weir_error *error, const weir_kind *kind,
+                                    size_t size) {
+    weir_waiter *waiter = (weir_waiter *)node->parent;
+    weir_node *owner = waiter->link.owner;
+    waiter->error =
+        unlikely(node->failure || node->cleanup) ? weir__settle_failures(node, error) : error;
+    if (waiter->link.owned)
+        waiter->lender = NULL; /* it may go with the description */
+    node_free(node, kind, size);
+    if (waiter->link.starting)
+        return;
+    if (owner->abandon)
+        schedule(owner); /* a flow looks at its state in its own turn */
+    if (waiter->on_end)
+        waiter->on_end(waiter);
+    else if (!owner->abandon)
+        owner->kind->step(owner);
 }
 
 /* End a task as its child did, which wrote to the same `out`. The value can still be given back. */

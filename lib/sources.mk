@@ -72,6 +72,8 @@ lib_sources += \
 	flows/signal/cp.c \
 	flows/signal/latest.c \
 	flows/signal/store.c \
+	flows/signal/vertex.c \
+	flows/signal/vertex.h \
 	flows/source/array.c \
 	flows/source/generate.c \
 	flows/source/push.c \
@@ -223,8 +225,8 @@ public_headers += \
 	include/weir/queue.h \
 	include/weir/resource.h \
 	include/weir/rs.h \
-	include/weir/rsocket.h \
 	include/weir/rs_kit.h \
+	include/weir/rsocket.h \
 	include/weir/share.h \
 	include/weir/signal.h \
 	include/weir/source.h \

@@ -3,6 +3,7 @@
 #define WEIR_LIB_UTIL_H
 
 #include <string.h>
+#include <sys/single_threaded.h>
 
 #include <weir/base.h>
 
@@ -36,6 +37,11 @@ static ALWAYS_INLINE int as_failure(int code) {
     return code;
 }
 
+/* Until the process starts a second thread, counts and locks need no atomic instruction. */
+static ALWAYS_INLINE bool is_only_thread(void) {
+    return __libc_single_threaded;
+}
+
 static inline size_t min_size(size_t a, size_t b) {
     return a < b ? a : b;
 }
@@ -60,6 +66,12 @@ static inline size_t fit_count(size_t size, size_t bytes, size_t most) {
 
 /* Zero whole blocks of 16 bytes. For the few that a node has, calling memset would cost more. */
 static ALWAYS_INLINE void clear_aligned(char *from, const char *to) {
+    if (__builtin_constant_p(to - from)) {
+#pragma GCC unroll 16
+        for (ptrdiff_t done = 0; done < to - from; done += 16)
+            memset(from + done, 0, 16);
+        return;
+    }
     for (; from < to; from += 16) {
         memset(from, 0, 16);
         __asm__("" : "+r"(from)); /* or the compiler would make the call after all */

@@ -179,12 +179,7 @@ static void send_cancel(const weir_desc *desc, struct wait *wait) {
 static const struct wait_kind send_kind = {{WAIT_TASK}, send_begin, send_cancel, send_finish};
 
 weir_task *weir_channel_send(weir_channel *channel, const void *item) {
-    weir_task *port = port_take(channel, "weir_channel_send");
-    const weir_type *type = port->desc.type;
-    DRAFT_IN_PLACE(weir_desc, draft, 1, type);
-    *draft = (weir_desc){DRAFT(send_kind.task, "weir_channel_send", &weir_void_type), OVER(port),
-                         KEEPING(type, item), .scratch = type->size, .traits = wait_traits(type)};
-    return SEAL(draft);
+    return port_give(channel, &send_kind.task, "weir_channel_send", item, 0);
 }
 
 /* Under the lock. */

@@ -42,7 +42,7 @@ static ALWAYS_INLINE bool try_to_finish(weir_node *node) {
     weir_input *consumer = consumer_of(node);
     if (unlikely(node->cleanup))
         weir__error_merge(&consumer->link.owner->cleanup, node->cleanup);
-    node_free(node);
+    node_free(node, node->kind, node->desc->node_size);
     consumer->state = WEIR_DONE;
     return true;
 }
@@ -94,16 +94,24 @@ static COLD void report_failure(weir_input *input, weir_error *error) {
         weir_node_fail(input->link.owner, error);
 }
 
+static COLD weir_state fail_to_open(weir_node *owner, weir_input *input, weir_error *error) {
+    input->link.owner = owner;
+    input->link.child = NULL;
+    input->state = WEIR_DONE;
+    link_release(&input->link);
+    report_failure(input, error);
+    return WEIR_DONE;
+}
+
 weir_state weir_open(weir_node *owner, weir_input *input, const weir_flow *flow) {
+    const weir_desc *desc = &flow->desc;
     weir_error *error;
-    weir_node *node = node_new(owner, &input->link, &flow->desc, &error);
     input->spent = false;
-    if (unlikely(!node)) {
-        input->state = WEIR_DONE;
-        link_release(&input->link);
-        report_failure(input, error);
-        return WEIR_DONE;
-    }
+    if (needs_admitting(owner, desc) && !(desc = weir__node_admit(owner, desc, &error)))
+        return fail_to_open(owner, input, error);
+    weir_node *node = node_new(owner, &input->link, desc, desc->kind, desc->node_size);
+    if (unlikely(!node))
+        return fail_to_open(owner, input, weir__bare(WEIR_ENOMEM));
     input->state = WEIR_MORE;
     node->run = take_turn;
     node->abandon = abandon;

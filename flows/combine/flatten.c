@@ -3,6 +3,8 @@
  * turn it may be wait in `line`: the ready ones, or if the order is AS_OPENED, all.
  *
  * item-outlives: an item is dropped only after the flow that was made of it has ended.
+ * no-node:       a flow that is made inside a pull with none in line, and has all its items at hand,
+ *                is poured out with no node, as if it had been opened and pulled.
  * in-its-turn:   a failure stands in the line like an inner flow, so what is ahead of it comes first.
  * nothing-new:   after a cancel no flow is made, and one inner flow's WEIR_ECANCELED does not cut off
  *                what the others still give, unless that would leave a gap in an order.
@@ -86,23 +88,37 @@ static void on_inner_failure(weir_input *input, weir_error *error) {
         ((struct inner *)input)->failure = error;
 }
 
+static ALWAYS_INLINE bool pour(struct flatten *self, const weir_desc *made) {
+    return made->kind->pour && self->node.demand && list_empty(&self->line) &&
+           made->kind->pour(made, &self->node);
+}
+
 static ALWAYS_INLINE void open_inner(struct flatten *self, const void *item) {
     const struct flatten_flow *flow = flow_of(self);
-    size_t size = self->outer.held.type->size;
-    struct inner *inner = weir__alloc(sizeof *inner + size);
+    const weir_type *type = self->outer.held.type;
+    struct inner *inner = weir__alloc(sizeof *inner + type->size);
     if (unlikely(!inner)) {
         stop_outer(self, weir__bare(WEIR_ENOMEM));
         return;
     }
-    *inner = (struct inner){.input = {.on_next = weir_pass_items,
+    move_value(inner->item, item, type->size);
+    weir_queue_skip(&self->outer.held, 1);
+    weir_desc *made =
+        desc_expect((weir_desc *)flow->make(flow, inner->item), flow->desc.type, flow->desc.name);
+    if (flow->order != ONLY_NEWEST && pour(self, made)) {
+        desc_unref(made);
+        type_drop(type, inner->item, 1);
+        weir__free(inner, sizeof *inner + type->size);
+        return;
+    }
+    *inner = (struct inner){.input = {.link.owned = made,
+                                      .on_next = weir_pass_items,
                                       .on_ready = on_inner_ready,
                                       .on_done = on_inner_done,
                                       .on_failure = on_inner_failure}};
-    move_value(inner->item, item, size);
-    weir_queue_skip(&self->outer.held, 1);
     self->open++;
     self->newest = inner;
-    weir_open_made(&self->node, &inner->input, flow->make(flow, inner->item), flow->desc.type);
+    weir_open(&self->node, &inner->input, (weir_flow *)made);
     if (flow->order == AS_OPENED)
         list_insert(&self->line, &inner->place);
     settle(self, inner);

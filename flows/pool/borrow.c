@@ -23,7 +23,7 @@ static void lend(weir_lease *instance, uint64_t request, void *out) {
 
 static bool lease_now(const weir_desc *desc, void *out) {
     struct core *core = core_of(desc);
-    if (core->options.report || has_time_limits(core))
+    if (!core->is_plain && (core->options.report || has_time_limits(core)))
         return false;
     take_lock(&core->lock);
     weir_lease *instance = take_idle(core);
@@ -66,6 +66,7 @@ static void on_made(weir_waiter *making) {
         return;
     }
     instance->core = core;
+    instance->expires = WEIR_FOREVER;
     instance->born = has_time_limits(core) ? pool_now(core) : 0;
     take_lock(&core->lock);
     bool closed = core->closed;

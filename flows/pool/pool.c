@@ -29,6 +29,8 @@ weir_pool *weir_pool_new(weir_resource *resource, const weir_pool_options *optio
                           .options = *options,
                           .ctx = ctx,
                           .drained = drained};
+    core->is_plain =
+        !options->report && !options->check && !options->check_via && !has_time_limits(core);
     core->virtual_home = core->home->is_virtual ? core->home : NULL;
     list_init(&core->idle);
     list_init(&core->waiters);

@@ -23,6 +23,8 @@
 struct core {
     weir__lock lock;
     bool closed;
+    bool
+        is_plain; /* it has no report, check or time limit, so lending and taking back are list moves */
     weir_list idle; /* the one returned last is first */
     weir_list waiters;
     weir_pool_stats stats; /* `busy` is left to be worked out */

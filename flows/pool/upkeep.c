@@ -176,18 +176,13 @@ static ALWAYS_INLINE void shelve(struct core *core, weir_lease *instance, bool w
     }
     drop_lock(&core->lock);
     if (waiter)
-        weir_wake(&waiter->served);
+        wake(&waiter->served);
     if (unlikely(late_reaper))
         stop_reaper(late_reaper);
 }
 
-static ALWAYS_INLINE void recycle(weir_lease *instance, bool was_leased) {
+static ALWAYS_INLINE void put_back(weir_lease *instance, bool was_leased) {
     struct core *core = instance->core;
-    instance->expires = end_of_life(instance);
-    if (unlikely(core->options.max_idle))
-        instance->expires =
-            min_time(instance->expires, add_time(pool_now(core), core->options.max_idle));
-    report_on(instance, WEIR_POOL_RECYCLE, NULL);
     take_lock(&core->lock);
     if (likely(!core->closed)) {
         shelve(core, instance, was_leased);
@@ -196,6 +191,16 @@ static ALWAYS_INLINE void recycle(weir_lease *instance, bool was_leased) {
     core->stats.leased -= was_leased;
     drop_lock(&core->lock);
     weir__pool_finalize(instance);
+}
+
+static NOINLINE void recycle(weir_lease *instance, bool was_leased) {
+    struct core *core = instance->core;
+    instance->expires = end_of_life(instance);
+    if (core->options.max_idle)
+        instance->expires =
+            min_time(instance->expires, add_time(pool_now(core), core->options.max_idle));
+    report_on(instance, WEIR_POOL_RECYCLE, NULL);
+    put_back(instance, was_leased);
 }
 
 /* Whether it is not to be lent again, however healthy. */
@@ -247,8 +252,10 @@ void weir_lease_drop(weir_lease *lease) {
     if (!lease || !count_down(&lease->refs))
         return;
     const weir_pool_options *options = &lease->core->options;
-    if (unlikely(options->report || options->check || options->check_via || options->max_lifetime ||
-                 load_relaxed(&lease->broken)))
+    if (likely(lease->core->is_plain && !load_relaxed(&lease->broken)))
+        put_back(lease, true);
+    else if (unlikely(options->report || options->check || options->check_via ||
+                      options->max_lifetime || load_relaxed(&lease->broken)))
         weir__on_thread_stack(take_back_with_care, lease);
     else
         recycle(lease, true);

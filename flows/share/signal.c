@@ -5,6 +5,8 @@
  * flat-marks: runs that have marks to pass on wait in a list, so marking a deep graph takes no stack.
  * one-read:   a source that is still ready after its time slice is left alone until the run's next
  *             turn, so that subscribers who are read together see the same value.
+ * one-count:  if the source has a vertex, subscribers may be wired to that, and so get ahead of the
+ *             run; which therefore numbers its values as the vertex does.
  */
 #include <weir/parallel.h>
 #include <weir/stage.h>
@@ -20,12 +22,13 @@ struct signal_run {
     weir_loop *loop;  /* these two repeat the node, to spare its cache lines */
     const weir_type *type;
     weir_input source;
+    struct weir__vertex *origin; /* the source's, while it runs; or NULL */
 };
 
 /* With a fold, its scratch holds the deltas that it has not taken. */
 struct signal_subscriber {
     struct subscriber subscriber;
-    uint64_t seen;
+    struct weir__tap tap;
     bool has_deltas;
 };
 
@@ -65,14 +68,20 @@ static bool succeeded(weir_input *source, int result) {
     return result >= 0;
 }
 
-static ALWAYS_INLINE bool keep_last(weir_input *source, const void *items, size_t n) {
+static struct weir__vertex *origin_of(const struct signal_run *signal) {
+    return signal->source.link.child ? signal->origin : NULL;
+}
+
+static bool keep_last(weir_input *source, const void *items, size_t n) {
     struct signal_run *signal = (struct signal_run *)source->link.owner;
     const weir_type *type = signal->type;
     void *value = signal->run.value;
     if (signal->version)
         type_drop(type, value, 1);
     int result = type_copy(type, value, item_after(items, (n - 1) * type->size), 1);
-    signal->version = result < 0 ? 0 : signal->version + 1;
+    signal->version = result < 0       ? 0
+                      : signal->origin ? signal->origin->version
+                                       : signal->version + 1;
     return succeeded(source, result);
 }
 
@@ -91,7 +100,7 @@ static bool fold_deltas(weir_input *source, const void *items, size_t n) {
         signal->version++;
         LIST_EACH(place, &signal->run.subscribers) {
             struct signal_subscriber *self = (struct signal_subscriber *)subscriber_at(place);
-            if (!self->seen) /* it will start with the whole sum */
+            if (!self->tap.given) /* it will start with the whole sum */
                 continue;
             void *deltas = weir_scratch(&self->subscriber.node);
             if (!succeeded(source, add_delta(publisher, items, deltas, self->has_deltas)))
@@ -126,6 +135,9 @@ static void start_source(struct signal_run *signal) {
                                   .on_ready = on_source_ready,
                                   .on_failure = on_source_failure};
     weir_state state = weir_open(node, &signal->source, weir_flow_input(node->desc, 0));
+    weir_node *source = signal->source.link.child;
+    if (source && source->kind->vertex && source->kind != node->desc->kind && !signal->folds)
+        signal->origin = source->kind->vertex(source, &(struct weir__tap *){NULL});
     if (state == WEIR_MORE)
         on_source_ready(&signal->source);
     else if (state == WEIR_DONE)
@@ -153,7 +165,7 @@ static ALWAYS_INLINE weir_state signal_state(const weir_node *node) {
     const struct signal_run *signal = run_of(node);
     if (unlikely(!signal))
         return remote_state(node);
-    if (self->seen != signal->version || signal->stale || signal->run.failure)
+    if (self->tap.given < signal->version || signal->stale || signal->run.failure)
         return WEIR_MORE;
     return is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
 }
@@ -163,13 +175,7 @@ static ALWAYS_INLINE void read_source(struct signal_run *signal) {
         weir__run_obey(&signal->run);
     weir_input *source = &signal->source;
     signal->reading = true;
-    signal->loop->pulls++;
-    const void *item = current_item(source);
-    if (unlikely(!item || source->state != WEIR_WAIT || signal->folds))
-        weir__read_on(source, item);
-    else if (unlikely(!keep_last(source, item, 1)))
-        weir_abandon(source);
-    signal->loop->pulls--;
+    weir__read_on(source);
     signal->reading = signal->stale = false;
     if (unlikely(source->state != WEIR_WAIT))
         schedule(&signal->run.node);
@@ -177,7 +183,7 @@ static ALWAYS_INLINE void read_source(struct signal_run *signal) {
 
 /* Signals that were started one by one can be read deeper than any of them was opened. */
 static ALWAYS_INLINE weir_error *why_not_read(const struct signal_run *signal) {
-    if (unlikely(signal->reading))
+    if (unlikely(signal->reading || (origin_of(signal) && signal->origin->refreshing)))
         return weir__error(WEIR_ECYCLE, "weir_signal: its value depends on itself");
     return signal->loop->pulls < DEPTH_ANY_STACK
                ? NULL
@@ -200,17 +206,16 @@ static ALWAYS_INLINE bool catch_up(struct signal_subscriber *self, struct signal
         weir_node_fail(node, weir_error_ref(signal->run.failure));
         return false;
     }
-    bool is_new = self->seen != signal->version;
-    self->seen = signal->version;
-    return is_new && !node->closing;
+    if (self->tap.given >= signal->version)
+        return false;
+    self->tap.given = signal->version;
+    return !node->closing;
 }
 
-static const void *signal_current(weir_node *node) {
-    struct signal_run *signal = run_of(node);
-    if (unlikely(!signal || signal->folds))
-        return NULL;
-    bool is_new = catch_up((struct signal_subscriber *)node, signal);
-    return current_is(node, is_new ? signal->run.value : NULL, signal_state(node));
+static struct weir__vertex *signal_vertex(weir_node *node, struct weir__tap **tap) {
+    const struct signal_run *signal = run_of(node);
+    *tap = &((struct signal_subscriber *)node)->tap;
+    return signal && is_attached((struct subscriber *)node) ? origin_of(signal) : NULL;
 }
 
 static weir_state signal_pull(weir_node *node) {
@@ -232,9 +237,15 @@ static weir_state signal_pull(weir_node *node) {
 
 static void signal_cancel(weir_node *node) {
     struct subscriber *subscriber = (struct subscriber *)node;
+    weir__tap_unwire(&((struct signal_subscriber *)node)->tap);
     if (is_attached(subscriber) && !source_has_ended(subscriber->run) &&
         weir__subscriber_cancel(subscriber))
         weir_fail_cancelled(node);
+}
+
+static void signal_close(weir_node *node) {
+    weir__tap_unwire(&((struct signal_subscriber *)node)->tap);
+    weir__subscriber_close(node);
 }
 
 static void signal_destroy(weir_node *node) {
@@ -250,8 +261,8 @@ static const struct publisher_kind signal_kind = {{.size = sizeof(struct signal_
                                                    .release = weir__publisher_release,
                                                    .pull = signal_pull,
                                                    .state = signal_state,
-                                                   .current = signal_current,
-                                                   .close = weir__subscriber_close},
+                                                   .vertex = signal_vertex,
+                                                   .close = signal_close},
                                                   sizeof(struct signal_run),
                                                   run_turn,
                                                   run_destroy};

@@ -11,7 +11,7 @@
  */
 #include <weir/signal.h>
 
-#include "flows/signal/cell.h"
+#include "flows/signal/vertex.h"
 #include "lib/fiber/proc.h"
 
 /* An atom is the description of its own watch, so that is the same flow each time. */
@@ -45,7 +45,9 @@ struct watcher {
     weir_node node;
     weir_list place;
     struct replica *replica;
-    bool changed, counted;
+    struct weir__vertex vertex; /* never stale */
+    struct weir__tap tap;
+    bool counted;
 };
 
 static weir__lock lock;
@@ -112,8 +114,9 @@ static void mark(void *changed) {
     for (struct replica *replica = changed; replica; replica = replica->next_changed) {
         LIST_EACH(entry, &replica->watchers) {
             struct watcher *watcher = WEIR_CONTAINER(entry, struct watcher, place);
-            watcher->changed = true;
-            announce(&watcher->node);
+            watcher->vertex.value = box_value(replica->value);
+            watcher->vertex.version++;
+            weir__vertex_spread(&watcher->vertex);
         }
     }
     /* Dropping a value may write an atom, and so change these replicas again. */
@@ -297,23 +300,37 @@ static void watch_start(weir_node *node) {
             list_insert(&watcher->replica->watchers, &watcher->place);
         unlock_atoms();
     }
-    watcher->changed = watcher->counted = loop != NULL;
-    if (!watcher->replica)
+    watcher->counted = loop != NULL;
+    watcher->vertex = (struct weir__vertex){.version = 1, .node = node};
+    if (watcher->replica)
+        watcher->vertex.value = box_value(watcher->replica->value);
+    else
         weir_try(node, weir__no_memory());
 }
 
 static weir_state watch_state(const weir_node *node) {
-    return ((const struct watcher *)node)->changed ? WEIR_MORE : WEIR_WAIT;
-}
-
-static const void *watch_current(weir_node *node) {
-    struct watcher *watcher = (struct watcher *)node;
-    watcher->changed = false;
-    return current_is(node, box_value(watcher->replica->value), WEIR_WAIT);
+    const struct watcher *watcher = (const struct watcher *)node;
+    return vertex_is_ready(&watcher->vertex, &watcher->tap) ? WEIR_MORE : WEIR_WAIT;
 }
 
 static weir_state watch_pull(weir_node *node) {
-    return pull_current(node, watch_current, watch_state);
+    struct watcher *watcher = (struct watcher *)node;
+    vertex_give(&watcher->vertex, &watcher->tap);
+    return watch_state(node);
+}
+
+static struct weir__vertex *watch_vertex(weir_node *node, struct weir__tap **tap) {
+    *tap = &((struct watcher *)node)->tap;
+    return &((struct watcher *)node)->vertex;
+}
+
+static void watch_close(weir_node *node) {
+    weir__vertex_retire(&((struct watcher *)node)->vertex);
+}
+
+static void watch_cancel(weir_node *node) {
+    watch_close(node);
+    weir_fail_cancelled(node);
 }
 
 static void watch_destroy(weir_node *node) {
@@ -340,12 +357,13 @@ static void atom_release(weir_desc *desc) {
 
 static const weir_kind watch_kind = {.size = sizeof(struct watcher),
                                      .start = watch_start,
-                                     .cancel = weir_fail_cancelled,
+                                     .cancel = watch_cancel,
                                      .destroy = watch_destroy,
                                      .release = atom_release,
                                      .pull = watch_pull,
                                      .state = watch_state,
-                                     .current = watch_current};
+                                     .vertex = watch_vertex,
+                                     .close = watch_close};
 
 weir_atom *weir_atom_new(const weir_type *type, const void *initial) {
     weir_atom draft = {.watch = {DRAFT(watch_kind, "weir_watch", type), .traits = WEIR_CONTINUOUS}};

@@ -5,38 +5,75 @@ enum {
     UNTIMED_REQUESTS = 16
 };
 
-bool weir__cell_keep(weir_input *input, const void *items, size_t n) {
-    struct cell *cell = (struct cell *)input;
-    const weir_type *type = cell->type;
-    void *fresh = cell->value + weir_aligned(type->size);
-    if (unlikely(cell->has_fresh))
-        type_drop(type, fresh, 1);
-    int result = type_copy(type, fresh, item_after(items, (n - 1) * type->size), 1);
-    return cell->has_fresh = weir_try(input->link.owner, result) >= 0;
+static bool keep_fresh(weir_input *input, const void *items, size_t n) {
+    struct feed *feed = (struct feed *)input;
+    const weir_type *type = feed->type;
+    if (unlikely(feed->has_fresh))
+        type_drop(type, feed->fresh, 1);
+    int result = type_copy(type, feed->fresh, item_after(items, (n - 1) * type->size), 1);
+    return feed->has_fresh = weir_try(input->link.owner, result) >= 0;
 }
 
-void weir__read_on(weir_input *input, const void *item) {
-    if (item && !input->on_next(input, item, 1))
-        weir_abandon(input);
-    for (int i = 0; i < UNTIMED_REQUESTS && input->state == WEIR_MORE; i++)
-        weir_request(input, 2);
+static void on_ready(weir_input *input) {
+    weir__cell_mark(((struct feed *)input)->cell);
+}
+
+void weir__cell_open(struct cell *cell, struct feed *feed, void *storage, struct weir__vertex *to,
+                     const weir_flow *flow) {
+    const weir_type *type = feed->type = flow->desc.type;
+    feed->input.on_next = keep_fresh;
+    feed->input.on_ready = on_ready;
+    feed->cell = cell;
+    feed->fresh = storage;
+    cell->feed = feed;
+    cell->to = to;
+    cell->is_word = type->equal == weir__equal_words;
+    cell->value =
+        type->size <= sizeof cell->word ? (void *)&cell->word : (char *)storage + slot_size(type);
+    cell->marked = weir_open(to->node, &feed->input, flow) == WEIR_MORE;
+}
+
+void weir__read_on(weir_input *input) {
+    for (int i = 0; i < UNTIMED_REQUESTS; i++)
+        if (weir_request(input, 2) != WEIR_MORE)
+            return;
     weir_pace pace = {0};
     while (input->state == WEIR_MORE && weir_pace_next(&pace, input->link.owner))
         weir_request(input, pace.batch);
 }
 
-enum cell_news weir__cell_read_on(struct cell *cell, const void *item) {
-    weir__read_on(&cell->input, item);
-    if (!cell->has_fresh)
+static enum cell_news adopt_fresh(struct cell *cell) {
+    struct feed *feed = cell->feed;
+    if (!feed->has_fresh)
         return NO_ITEM;
-    const weir_type *type = cell->type;
-    void *fresh = cell->value + weir_aligned(type->size);
-    bool equal = cell->has_value && type_equal(type, cell->value, fresh);
+    bool equal = cell->has_value && type_equal(feed->type, cell->value, feed->fresh);
     cell_drop(cell);
-    move_value(cell->value, fresh, type->size);
+    move_value(cell->value, feed->fresh, feed->type->size);
     cell->has_value = true;
-    cell->has_fresh = false;
+    feed->has_fresh = false;
     return equal ? EQUAL_ITEM : NEW_ITEM;
+}
+
+enum cell_news weir__cell_copy(struct cell *cell) {
+    if (!keep_fresh(&cell->feed->input, cell->from->value, 1))
+        weir__vertex_retire(cell->to);
+    return adopt_fresh(cell);
+}
+
+enum cell_news weir__cell_request(struct cell *cell) {
+    weir_input *input = &cell->feed->input;
+    if (cell->from)
+        weir__cell_unwire(cell);
+    weir__read_on(input);
+    enum cell_news news = adopt_fresh(cell);
+    cell->marked = false;
+    if (unlikely(input->link.owner->dismissing))
+        weir__vertex_retire(cell->to);
+    if (unlikely(input->state == WEIR_MORE))
+        weir__cell_mark(cell);
+    else if (input->link.child && cell->has_value)
+        weir__cell_wire(cell);
+    return news;
 }
 
 void weir__need_continuous(weir_desc *draft, size_t count) {

@@ -1,22 +1,32 @@
 /*
- * Reading a continuous input: take from it while it is ready, and keep the last item.
- *
- * An edge of a graph of signals carries one item at a time, so the flows that have their value at
- * hand offer `current`, which returns it with no call to `on_next`. If the flow is then only waiting,
- * `current` says so in the consumer's state; all else is left MORE, for an ordinary request to find.
+ * Reading a continuous input: take from it while it is ready, and keep the last item. What a wired
+ * read touches is the cell, which fits a cache line; the rest is its feed.
  */
 #ifndef WEIR_FLOWS_SIGNAL_CELL_H
 #define WEIR_FLOWS_SIGNAL_CELL_H
 
-#include <weir/signal.h>
-
-#include "rs/flow.h"
+#include "flows/signal/vertex.h"
 
 struct cell {
+    struct cell *next;              /* among the readers of `from` */
+    struct weir__vertex *from, *to; /* what it is wired to, or NULL; and what it is an input of */
+    uint64_t seen;                  /* the version of `from` that it has */
+    uint32_t index;
+    bool marked, has_value;
+    bool is_word; /* its type is 8 plain bytes, and equal if those are */
+    void *value;  /* `word`, if the type fits that */
+    uint64_t word;
+    struct feed *feed;
+};
+
+struct feed {
     weir_input input;
+    struct cell *cell;
     const weir_type *type;
-    char *value; /* followed by room for the newest item of a read in progress */
-    bool has_value, has_fresh;
+    void *fresh; /* the newest item of a read in progress */
+    bool has_fresh;
+    struct cell **place; /* these two while the cell is wired */
+    struct weir__tap *tap;
 };
 
 enum cell_news {
@@ -25,57 +35,64 @@ enum cell_news {
     NEW_ITEM
 };
 
-/* The storage that a cell's `value` needs. */
+/* The storage that a cell needs besides. */
 static inline size_t cell_storage(const weir_type *type) {
     return 2 * slot_size(type);
 }
 
-/* A cell's `on_next`. */
-bool weir__cell_keep(weir_input *input, const void *items, size_t n);
+/*
+ * Open `flow` as an input of `to`, and leave the cell marked if that is ready; `to` is not told. The
+ * cell's `index` and the feed's `on_done` and `on_failure` are the caller's to set first.
+ */
+void weir__cell_open(struct cell *cell, struct feed *feed, void *storage, struct weir__vertex *to,
+                     const weir_flow *flow);
 
-static ALWAYS_INLINE const void *current_item(weir_input *input) {
-    weir_node *node = input->link.child;
-    if (unlikely(input->state != WEIR_MORE || !node->kind->current || node->failure))
-        return NULL;
-    return node->kind->current(node);
+/* Request from `input` while it is ready. If it still is afterwards, it has used up its slice. */
+void weir__read_on(weir_input *input);
+
+/* Read it by the flow protocol, and wire it if that can be done. It is left marked if it is still ready. */
+enum cell_news weir__cell_request(struct cell *cell);
+
+/* Copy in the value of the vertex that it is wired to. */
+enum cell_news weir__cell_copy(struct cell *cell);
+
+void weir__cell_mark(struct cell *cell);
+void weir__cell_wire(struct cell *cell);
+void weir__cell_unwire(struct cell *cell);
+
+/* A cycle or too deep a graph is left for a request to report. */
+static ALWAYS_INLINE bool cell_refresh(struct cell *cell) {
+    unsigned depth = weir__this.loop->pulls;
+    if (unlikely(cell->from->refreshing) ||
+        (unlikely(depth >= DEPTH_ANY_STACK) && !weir__has_depth(depth)))
+        return false;
+    weir__this.loop->pulls++;
+    vertex_refresh(cell->from);
+    weir__this.loop->pulls--;
+    return likely(cell->from);
 }
 
-/* The end of a `current`. */
-static ALWAYS_INLINE const void *current_is(weir_node *node, const void *item, weir_state state) {
-    if (likely(state == WEIR_WAIT && !node->failure))
-        consumer_of(node)->state = WEIR_WAIT;
-    return likely(!node->closing) ? item : NULL;
+/* Whether it is wired to a vertex that is up to date, so that cell_take will do. */
+static ALWAYS_INLINE bool cell_catch_up(struct cell *cell) {
+    return likely(cell->from) && (!cell->from->stale || cell_refresh(cell));
 }
 
-/* The `pull` of a flow that has a `current`. */
-static ALWAYS_INLINE weir_state pull_current(weir_node *node, const void *(*current)(weir_node *),
-                                             weir_state (*state)(const weir_node *)) {
-    const void *item = current(node);
-    if (!node->closing)
-        consumer_of(node)->state = WEIR_MORE;
-    if (item)
-        weir_deliver(node, item, 1);
-    return state(node);
-}
-
-/* `item` is what current_item gave. An input that is still ready afterwards has used up its slice. */
-void weir__read_on(weir_input *input, const void *item);
-
-enum cell_news weir__cell_read_on(struct cell *cell, const void *item);
-
-static ALWAYS_INLINE enum cell_news cell_read(struct cell *cell) {
-    const void *item = current_item(&cell->input);
-    const weir_type *type = cell->type;
-    if (unlikely(!item || cell->input.state != WEIR_WAIT || type->copy || !cell->has_value))
-        return weir__cell_read_on(cell, item);
-    bool equal = type_equal(type, cell->value, item);
-    move_value(cell->value, item, type->size);
-    return equal ? EQUAL_ITEM : NEW_ITEM;
+static ALWAYS_INLINE enum cell_news cell_take(struct cell *cell) {
+    const struct weir__vertex *from = cell->from;
+    uint64_t before = cell->word;
+    cell->marked = false;
+    if (unlikely(cell->seen == from->version))
+        return NO_ITEM;
+    cell->seen = from->version;
+    if (unlikely(!cell->is_word))
+        return weir__cell_copy(cell);
+    memcpy(&cell->word, from->value, sizeof cell->word);
+    return cell->word == before ? EQUAL_ITEM : NEW_ITEM;
 }
 
 static inline void cell_drop(struct cell *cell) {
     if (cell->has_value)
-        type_drop(cell->type, cell->value, 1);
+        type_drop(cell->feed->type, cell->value, 1);
 }
 
 /* Refuse `draft` unless its first `count` inputs are continuous. */

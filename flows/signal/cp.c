@@ -21,21 +21,25 @@ struct cp_flow {
 };
 
 struct tracked {
-    struct cell cell;
+    struct feed feed;
+    weir_error *failure;
+    bool is_running, dropped;
     weir_list place;
     weir_flow *flow;
-    weir_error *failure;
     uint64_t reached_in; /* which run */
-    bool is_ready, is_running, dropped;
+    struct cell cell;
     _Alignas(WEIR_MAX_ALIGN) char storage[];
 };
 
 struct weir_tracker {
     weir_node node;
+    struct weir__tap tap;
+    weir_table index; /* from flow to struct tracked, once there are more than a FEW */
+    size_t count, running;
+    struct weir__vertex vertex;
+    uint64_t marks; /* not 0 if a cell has been marked since the refresh began */
     weir_list tracked;
     weir_list *expected; /* during a run: those before it have been reached, and the rest not */
-    weir_table index;    /* from flow to struct tracked, once there are more than a FEW */
-    size_t count, ready, running;
     uint64_t run;
     bool met_cycle, has_result;
     bool starved; /* the run met an input that has no value yet */
@@ -46,28 +50,25 @@ static struct tracked *tracked_at(const weir_list *place) {
 }
 
 static weir_tracker *tracker_of(const struct tracked *tracked) {
-    return (weir_tracker *)tracked->cell.input.link.owner;
+    return (weir_tracker *)tracked->feed.input.link.owner;
 }
 
 static void recount(struct tracked *tracked) {
-    weir_tracker *tracker = tracker_of(tracked);
-    weir_state state = tracked->dropped ? WEIR_DONE : tracked->cell.input.state;
-    tracker->ready += (size_t)(state == WEIR_MORE) - tracked->is_ready;
-    tracker->running += (size_t)(state != WEIR_DONE) - tracked->is_running;
-    tracked->is_ready = state == WEIR_MORE;
-    tracked->is_running = state != WEIR_DONE;
+    bool is_running = !tracked->dropped && tracked->feed.input.link.child;
+    tracker_of(tracked)->running += (size_t)is_running - tracked->is_running;
+    tracked->is_running = is_running;
+}
+
+static void retire_if_ended(weir_tracker *tracker) {
+    if (unlikely(!tracker->running))
+        weir__vertex_retire(&tracker->vertex);
 }
 
 static void tracked_free(struct tracked *tracked) {
     cell_drop(&tracked->cell);
     weir_error_unref(tracked->failure);
     desc_unref(tracked->flow);
-    weir__free(tracked, sizeof *tracked + cell_storage(tracked->cell.type));
-}
-
-static void on_tracked_ready(weir_input *input) {
-    recount((struct tracked *)input);
-    announce(input->link.owner);
+    weir__free(tracked, sizeof *tracked + cell_storage(tracked->feed.type));
 }
 
 static void on_tracked_done(weir_input *input) {
@@ -75,6 +76,8 @@ static void on_tracked_done(weir_input *input) {
     recount(tracked);
     if (tracked->dropped)
         tracked_free(tracked);
+    else
+        retire_if_ended(tracker_of(tracked));
 }
 
 static void on_tracked_failure(weir_input *input, weir_error *error) {
@@ -83,10 +86,13 @@ static void on_tracked_failure(weir_input *input, weir_error *error) {
 }
 
 /* A failure counts as a new item. */
-static enum cell_news read_tracked(struct tracked *tracked) {
-    if (!tracked->is_ready)
+static ALWAYS_INLINE enum cell_news read_tracked(struct tracked *tracked) {
+    struct cell *cell = &tracked->cell;
+    if (!cell->marked)
         return NO_ITEM;
-    enum cell_news news = cell_read(&tracked->cell);
+    if (cell_catch_up(cell))
+        return cell_take(cell);
+    enum cell_news news = weir__cell_request(cell);
     recount(tracked);
     return tracked->failure ? NEW_ITEM : news;
 }
@@ -97,8 +103,8 @@ static void drop_tracked(weir_tracker *tracker, struct tracked *tracked) {
     tracker->count--;
     tracked->dropped = true;
     recount(tracked);
-    weir_abandon(&tracked->cell.input);
-    if (!tracked->cell.input.link.child)
+    weir_abandon(&tracked->feed.input);
+    if (!tracked->feed.input.link.child)
         tracked_free(tracked);
 }
 
@@ -141,17 +147,13 @@ static struct tracked *start_tracking(weir_tracker *tracker, weir_flow *flow) {
     struct tracked *tracked = weir__new(sizeof *tracked + cell_storage(flow->desc.type));
     if (!tracked)
         return NULL;
-    tracked->cell = (struct cell){{.on_next = weir__cell_keep,
-                                   .on_ready = on_tracked_ready,
-                                   .on_done = on_tracked_done,
-                                   .on_failure = on_tracked_failure},
-                                  flow->desc.type,
-                                  .value = tracked->storage};
+    tracked->feed.input =
+        (weir_input){.on_done = on_tracked_done, .on_failure = on_tracked_failure};
     tracked->flow = desc_ref(flow);
     list_insert(tracker->expected, &tracked->place);
     tracker->count++;
     keep_index(tracker, tracked);
-    weir_open(&tracker->node, &tracked->cell.input, flow);
+    weir__cell_open(&tracked->cell, &tracked->feed, tracked->storage, &tracker->vertex, flow);
     recount(tracked);
     return tracked;
 }
@@ -198,7 +200,7 @@ int weir_track_sized(weir_tracker *tracker, weir_flow *flow, void *out, size_t o
         tracked->reached_in = tracker->run;
         read_tracked(tracked);
     }
-    if (unlikely(tracked->failure))
+    if (unlikely(!tracked->cell.from) && tracked->failure)
         return weir_throw(weir_error_ref(tracked->failure));
     if (unlikely(!tracked->cell.has_value)) {
         tracker->starved = tracked->is_running;
@@ -211,8 +213,8 @@ int weir_track_sized(weir_tracker *tracker, weir_flow *flow, void *out, size_t o
 
 static enum cell_news read_until_changed(weir_tracker *tracker) {
     enum cell_news most = tracker->run ? NO_ITEM : NEW_ITEM;
-    for (weir_list *place = tracker->tracked.next;
-         most != NEW_ITEM && tracker->ready && place != &tracker->tracked; place = place->next) {
+    for (weir_list *place = tracker->tracked.next; most != NEW_ITEM && place != &tracker->tracked;
+         place = place->next) {
         enum cell_news news = read_tracked(tracked_at(place));
         most = news > most ? news : most;
     }
@@ -255,20 +257,41 @@ static void run_body(weir_tracker *tracker) {
         weir_node_fail(node, error);
 }
 
+static bool any_is_marked(const weir_tracker *tracker) {
+    LIST_EACH(place, &tracker->tracked) {
+        if (tracked_at(place)->cell.marked)
+            return true;
+    }
+    return false;
+}
+
+/* A run that gave no result has dropped the last, which someone may have yet to take. */
+static bool refresh(struct weir__vertex *vertex) {
+    weir_tracker *tracker = WEIR_CONTAINER(vertex, weir_tracker, vertex);
+    tracker->marks = 0;
+    enum cell_news news = read_until_changed(tracker);
+    if (news == NEW_ITEM)
+        run_body(tracker);
+    if (likely(tracker->has_result)) {
+        vertex->version += news != NO_ITEM;
+    } else {
+        weir__vertex_retire(vertex);
+        tracker->tap.given = vertex->version;
+    }
+    retire_if_ended(tracker);
+    return unlikely(tracker->marks) && any_is_marked(tracker);
+}
+
 static weir_state cp_state(const weir_node *node) {
     const weir_tracker *tracker = (const weir_tracker *)node;
-    if (tracker->ready || tracker->run == 0)
+    if (vertex_is_ready(&tracker->vertex, &tracker->tap))
         return WEIR_MORE;
     return tracker->running ? WEIR_WAIT : WEIR_DONE;
 }
 
 static weir_state cp_pull(weir_node *node) {
     weir_tracker *tracker = (weir_tracker *)node;
-    enum cell_news news = read_until_changed(tracker);
-    if (news == NEW_ITEM)
-        run_body(tracker);
-    if (news != NO_ITEM && tracker->has_result && !node->dismissing)
-        weir_deliver(node, weir_scratch(node), 1);
+    vertex_give(&tracker->vertex, &tracker->tap);
     return cp_state(node);
 }
 
@@ -276,6 +299,20 @@ static void cp_start(weir_node *node) {
     weir_tracker *tracker = (weir_tracker *)node;
     list_init(&tracker->tracked);
     tracker->index = (weir_table)WEIR_TABLE(&weir_ptr_type, &weir_ptr_type);
+    tracker->vertex = (struct weir__vertex){.stale = true,
+                                            .value = weir_scratch(node),
+                                            .marks = &tracker->marks,
+                                            .refresh = refresh,
+                                            .node = node};
+}
+
+static struct weir__vertex *cp_vertex(weir_node *node, struct weir__tap **tap) {
+    *tap = &((weir_tracker *)node)->tap;
+    return &((weir_tracker *)node)->vertex;
+}
+
+static void retire(weir_node *node) {
+    weir__vertex_retire(&((weir_tracker *)node)->vertex);
 }
 
 static void cp_destroy(weir_node *node) {
@@ -288,9 +325,12 @@ static void cp_destroy(weir_node *node) {
 
 static const weir_kind cp_kind = {.size = sizeof(weir_tracker),
                                   .start = cp_start,
+                                  .cancel = retire,
                                   .destroy = cp_destroy,
                                   .pull = cp_pull,
-                                  .state = cp_state};
+                                  .state = cp_state,
+                                  .vertex = cp_vertex,
+                                  .close = retire};
 
 weir_flow *weir_cp(const weir_type *type, weir_cp_fn *body, void *ctx) {
     struct cp_flow draft = {{DRAFT(cp_kind, "weir_cp", type), .ctx = ctx,

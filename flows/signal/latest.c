@@ -1,6 +1,6 @@
 /*
- * latest and sample, which keep a cell for each continuous input. The ready cells are marked in a
- * bitmap, so a take finds them left to right, 64 at a time. A sampler is the last input, and has no cell.
+ * latest and sample, which keep a cell for each continuous input. The marked cells are in a bitmap, so
+ * a take finds them left to right, 64 at a time. A sampler is the last input, and has no cell.
  */
 #include "flows/signal/cell.h"
 
@@ -10,153 +10,203 @@ struct latest_flow {
     size_t cell_count;
 };
 
-/* The scratch holds the cells, the pointers to their values, the bitmap, the result, the values. */
+/*
+ * All that a refresh touches lies together: this from `vertex` on; and then, in the scratch, the
+ * result, the bitmap, the pointers to the values, and the cells. Their feeds and storage follow.
+ */
 struct latest {
     weir_node node;
-    struct cell *cells;
-    size_t count; /* these four repeat the description, to spare its cache lines */
-    const weir_type *type;
+    struct weir__tap tap;
+    size_t running;       /* how many inputs have not ended */
+    weir_reader *sampler; /* it too is in the scratch; NULL in a latest */
+    struct weir__vertex vertex;
     weir_combine_fn *combine;
     void *ctx;
     const void **values;
-    uint64_t *ready;
-    void *result;
-    size_t ready_count;
-    size_t running, lacking; /* how many cells have not ended, and have no value yet */
-    bool has_result;
-    bool starved; /* these two are sample's, and latest's node ends before them */
-    weir_reader sampler;
+    struct cell *cells;
+    uint32_t value_count, words;
+    uint32_t lacking; /* how many cells have no value yet */
+    bool has_result, result_owns;
+    bool starved; /* a sample's item waits for `lacking` */
 };
 
 static size_t bitmap_words(size_t cells) {
-    return (cells + 63) / 64;
+    return cells / 64 + 1;
 }
 
-static size_t result_offset(size_t cells) {
-    return weir_aligned(cells * sizeof(struct cell) + (cells + 1) * sizeof(void *) +
-                        bitmap_words(cells) * sizeof(uint64_t));
+static size_t index_size(size_t cells) {
+    return weir_aligned(bitmap_words(cells) * sizeof(uint64_t) + (cells + 1) * sizeof(void *));
 }
 
-static void note_ready(weir_input *input) {
-    struct latest *self = (struct latest *)input->link.owner;
-    size_t index = (size_t)((struct cell *)input - self->cells);
-    self->ready[index / 64] |= (uint64_t)1 << index % 64;
-    self->ready_count++;
+static size_t feeds_size(size_t cells) {
+    return weir_aligned(cells * sizeof(struct feed));
 }
 
-static void note_and_announce(weir_input *input) {
-    note_ready(input);
-    announce(input->link.owner);
+static void note_end(struct latest *self) {
+    if (--self->running == 0)
+        weir__vertex_retire(&self->vertex);
 }
 
-static void note_done(weir_input *input) {
-    ((struct latest *)input->link.owner)->running--;
+static void on_cell_done(weir_input *input) {
+    note_end((struct latest *)input->link.owner);
 }
 
-static void open_cells(weir_node *node, void (*on_ready)(weir_input *)) {
-    struct latest *self = (struct latest *)node;
-    size_t count = self->running = self->lacking = DESC_OF(node, struct latest_flow)->cell_count;
-    self->cells = weir_scratch(node);
-    self->count = node->desc->input_count;
-    self->type = node->desc->type;
-    self->combine = DESC_OF(node, struct latest_flow)->combine;
-    self->ctx = node->desc->ctx;
-    self->values = (const void **)(self->cells + count);
-    self->ready =
-        memset((void *)(self->values + count + 1), 0, bitmap_words(count) * sizeof(uint64_t));
-    self->result = (char *)self->cells + result_offset(count);
-    char *storage = (char *)self->result + slot_size(node->desc->type);
-    for (size_t i = 0; i < count; i++) {
-        const weir_flow *flow = weir_flow_input(node->desc, i);
-        struct cell *cell = &self->cells[i];
-        *cell =
-            (struct cell){{.on_next = weir__cell_keep, .on_ready = on_ready, .on_done = note_done},
-                          flow->desc.type,
-                          .value = storage};
-        self->values[i] = storage;
-        storage += cell_storage(cell->type);
-        weir_state state = weir_open(node, &cell->input, flow);
-        if (state == WEIR_MORE)
-            note_ready(&cell->input);
-        self->running -= state == WEIR_DONE;
-    }
-}
-
-static ALWAYS_INLINE enum cell_news read_cell(struct latest *self, struct cell *cell) {
-    bool lacked = !cell->has_value, ran = cell->input.link.child;
-    self->ready_count--;
-    enum cell_news news = cell_read(cell);
+static NOINLINE enum cell_news request_cell(struct latest *self, struct cell *cell) {
+    const weir_link *link = &cell->feed->input.link;
+    bool lacked = !cell->has_value, ran = link->child;
+    enum cell_news news = weir__cell_request(cell);
     self->lacking -= lacked && news;
-    if (unlikely(cell->input.state == WEIR_MORE))
-        note_ready(&cell->input);
-    self->running -= ran && !cell->input.link.child;
+    if (ran && !link->child)
+        note_end(self);
     return news;
 }
 
-/* The most that any ready cell had to say. */
-static ALWAYS_INLINE enum cell_news read_ready(struct latest *self) {
-    enum cell_news most = NO_ITEM;
-    for (size_t word = 0, unread = self->ready_count; unread; word++) {
-        uint64_t bits = self->ready[word];
-        for (self->ready[word] = 0; bits; bits &= bits - 1, unread -= !!unread) {
-            enum cell_news news =
-                read_cell(self, &self->cells[64 * word + (size_t)__builtin_ctzll(bits)]);
-            most = news > most ? news : most;
-        }
+/* All that the marked cells of one word had to say, as bits. */
+static ALWAYS_INLINE unsigned read_word(struct latest *self, uint64_t *word, struct cell *cells) {
+    unsigned news = NO_ITEM;
+    uint64_t bits = *word;
+    for (*word = 0; bits; bits &= bits - 1) {
+        struct cell *cell = cells + (unsigned)__builtin_ctzll(bits);
+        news |= cell_catch_up(cell) ? cell_take(cell) : request_cell(self, cell);
     }
-    return most;
+    return news;
+}
+
+static NOINLINE unsigned read_marked(struct latest *self) {
+    unsigned news = NO_ITEM;
+    for (size_t word = 0; word < self->words; word++)
+        news |= read_word(self, &self->vertex.marks[word], self->cells + 64 * word);
+    return news;
+}
+
+/* A cell that was unwired while it was being read has a bit, but is no longer marked. */
+static NOINLINE bool any_is_marked(struct latest *self) {
+    for (size_t word = 0; word < self->words; word++)
+        for (uint64_t *bits = &self->vertex.marks[word]; *bits; *bits &= *bits - 1)
+            if (self->cells[64 * word + (size_t)__builtin_ctzll(*bits)].marked)
+                return true;
+    return false;
 }
 
 static ALWAYS_INLINE bool compute(struct latest *self) {
-    if (self->has_result)
-        type_drop(self->type, self->result, 1);
-    int result = self->combine(self->ctx, self->values, self->count, self->result);
-    return self->has_result = weir_try(&self->node, result) >= 0;
+    void *result = (void *)self->vertex.value;
+    if (unlikely(self->result_owns) && self->has_result)
+        type_drop(self->node.desc->type, result, 1);
+    int outcome = self->combine(self->ctx, self->values, self->value_count, result);
+    if (likely(outcome >= 0))
+        return self->has_result = true;
+    weir_try(&self->node, outcome);
+    weir__vertex_retire(&self->vertex);
+    return self->has_result = false;
+}
+
+static ALWAYS_INLINE void make_item(struct latest *self, unsigned news) {
+    if (unlikely(self->lacking || (self->vertex.retired && self->node.dismissing)))
+        return;
+    if (likely(news & NEW_ITEM) || !self->has_result ? compute(self) : news)
+        self->vertex.version++;
+}
+
+static bool refresh_many(struct weir__vertex *vertex) {
+    struct latest *self = WEIR_CONTAINER(vertex, struct latest, vertex);
+    make_item(self, read_marked(self));
+    return any_is_marked(self);
+}
+
+/* The same, when the bitmap is one word. */
+static bool refresh_few(struct weir__vertex *vertex) {
+    struct latest *self = WEIR_CONTAINER(vertex, struct latest, vertex);
+    make_item(self, read_word(self, vertex->marks, self->cells));
+    return unlikely(*vertex->marks) && any_is_marked(self);
+}
+
+/* @return Where the scratch goes on. */
+static void *open_cells(weir_node *node) {
+    struct latest *self = (struct latest *)node;
+    const struct latest_flow *flow = DESC_OF(node, struct latest_flow);
+    size_t count = self->running = flow->cell_count;
+    char *index = (char *)weir_scratch(node) + slot_size(flow->desc.type);
+    struct cell *cells = self->cells = (struct cell *)(index + index_size(count));
+    struct feed *feeds = (struct feed *)(cells + count);
+    char *storage = (char *)feeds + feeds_size(count);
+    memset(index, 0, (size_t)(storage - index));
+    self->vertex =
+        (struct weir__vertex){.stale = true,
+                              .value = weir_scratch(node),
+                              .marks = (uint64_t *)index,
+                              .refresh = bitmap_words(count) == 1 ? refresh_few : refresh_many,
+                              .node = node};
+    self->combine = flow->combine;
+    self->ctx = flow->desc.ctx;
+    self->words = (uint32_t)bitmap_words(count);
+    self->values = (const void **)(self->vertex.marks + self->words);
+    self->value_count = (uint32_t)flow->desc.input_count;
+    self->lacking = (uint32_t)count;
+    self->result_owns = flow->desc.type->drop;
+    for (uint32_t i = 0; i < count; i++) {
+        cells[i].index = i;
+        feeds[i].input.on_done = on_cell_done;
+        weir__cell_open(&cells[i], &feeds[i], storage, &self->vertex,
+                        weir_flow_input(&flow->desc, i));
+        self->values[i] = cells[i].value;
+        storage += cell_storage(feeds[i].type);
+        if (cells[i].marked)
+            weir__cell_mark(&cells[i]);
+        if (!feeds[i].input.link.child)
+            note_end(self);
+    }
+    self->vertex.stale = !count || any_is_marked(self);
+    return storage;
 }
 
 static void latest_start(weir_node *node) {
-    open_cells(node, note_and_announce);
+    open_cells(node);
 }
 
 static weir_state latest_state(const weir_node *node) {
     const struct latest *self = (const struct latest *)node;
-    if (self->ready_count || (!self->has_result && !self->lacking))
+    if (vertex_is_ready(&self->vertex, &self->tap))
         return WEIR_MORE;
     return self->running ? WEIR_WAIT : WEIR_DONE;
 }
 
-static const void *latest_current(weir_node *node) {
+static weir_state latest_pull(weir_node *node) {
     struct latest *self = (struct latest *)node;
-    node->loop->pulls++;
-    enum cell_news news = read_ready(self);
-    node->loop->pulls--;
-    bool gives = likely(!node->dismissing && !self->lacking) &&
-                 (news == NEW_ITEM || !self->has_result ? compute(self) : news == EQUAL_ITEM);
-    return current_is(node, gives ? self->result : NULL, latest_state(node));
+    vertex_give(&self->vertex, &self->tap);
+    return latest_state(node);
 }
 
-static weir_state latest_pull(weir_node *node) {
-    return pull_current(node, latest_current, latest_state);
+static struct weir__vertex *latest_vertex(weir_node *node, struct weir__tap **tap) {
+    *tap = &((struct latest *)node)->tap;
+    return &((struct latest *)node)->vertex;
+}
+
+static void retire(weir_node *node) {
+    weir__vertex_retire(&((struct latest *)node)->vertex);
 }
 
 static void latest_destroy(weir_node *node) {
     struct latest *self = (struct latest *)node;
     if (self->has_result)
-        type_drop(node->desc->type, self->result, 1);
+        type_drop(node->desc->type, weir_scratch(node), 1);
     for (size_t i = 0; i < DESC_OF(node, struct latest_flow)->cell_count; i++)
         cell_drop(&self->cells[i]);
 }
 
-static const weir_kind latest_kind = {.size = offsetof(struct latest, sampler),
+static const weir_kind latest_kind = {.size = sizeof(struct latest),
                                       .start = latest_start,
+                                      .cancel = retire,
                                       .destroy = latest_destroy,
                                       .pull = latest_pull,
                                       .state = latest_state,
-                                      .current = latest_current};
+                                      .vertex = latest_vertex,
+                                      .close = retire};
 
 static weir_flow *latest_new(struct latest_flow *draft) {
     weir_desc *desc = &draft->desc;
-    desc->scratch = result_offset(draft->cell_count) + slot_size(desc->type);
+    desc->scratch += slot_size(desc->type) + index_size(draft->cell_count) +
+                     draft->cell_count * sizeof(struct cell) + feeds_size(draft->cell_count);
+    weir_need(desc, draft->cell_count < UINT32_MAX, "fewer than 2^32 inputs");
     for (size_t i = 0; desc->inputs && i < draft->cell_count; i++)
         desc->scratch += cell_storage(type_of(desc_input(desc, i)));
     weir_need(desc, draft->combine, "a function");
@@ -176,47 +226,47 @@ weir_flow *weir_latest(weir_flow *const *flows, size_t count, const weir_type *t
 /* A sample waits if a cell has no value yet, as a signal of another loop at first has not. */
 static weir_state sample_state(const weir_node *node) {
     const struct latest *self = (const struct latest *)node;
-    if (self->sampler.held.count && self->starved && !self->ready_count)
+    if (self->sampler->held.count && self->starved && !self->vertex.stale)
         return self->running ? WEIR_WAIT : WEIR_DONE;
-    return weir_reader_state(&self->sampler);
-}
-
-static void note_and_update(weir_input *input) {
-    note_ready(input);
-    if (unlikely(((struct latest *)input->link.owner)->starved))
-        weir_update(input->link.owner);
+    return weir_reader_state(self->sampler);
 }
 
 static void update_sample(weir_input *sampler) {
     weir_update(sampler->link.owner);
 }
 
+/* A marked cell makes it ready only if it is starved; otherwise it counts as announced. */
 static void sample_start(weir_node *node) {
     struct latest *self = (struct latest *)node;
-    open_cells(node, note_and_update);
-    self->sampler.input.on_ready = update_sample;
-    weir_reader_open(node, &self->sampler,
-                     weir_flow_input(node->desc, node->desc->input_count - 1));
+    self->sampler = open_cells(node);
+    self->vertex.announced = true;
+    *self->sampler = (weir_reader){.input.on_ready = update_sample};
+    weir_reader_open(node, self->sampler, weir_flow_input(node->desc, node->desc->input_count - 1));
 }
 
 static weir_state sample_pull(weir_node *node) {
     struct latest *self = (struct latest *)node;
-    const void **item = &self->values[node->desc->input_count - 1];
-    while (node->demand && !node->dismissing && (*item = weir_reader_peek(&self->sampler))) {
-        read_ready(self);
-        if ((self->starved = self->lacking > 0) || node->dismissing)
+    const void **item = &self->values[self->value_count - 1];
+    while (node->demand && !node->dismissing && (*item = weir_reader_peek(self->sampler))) {
+        if (self->vertex.stale) {
+            read_marked(self);
+            self->vertex.stale = any_is_marked(self);
+        }
+        self->starved = self->lacking > 0;
+        self->vertex.announced = !self->starved;
+        if (self->starved || node->dismissing)
             break;
         if (compute(self))
-            weir_deliver(node, self->result, 1);
-        weir_queue_drop(&self->sampler.held, 1);
+            weir_deliver(node, self->vertex.value, 1);
+        weir_queue_drop(&self->sampler->held, 1);
     }
     if (node->demand)
-        weir_reader_pass_failure(&self->sampler);
+        weir_reader_pass_failure(self->sampler);
     return sample_state(node);
 }
 
 static void sample_destroy(weir_node *node) {
-    weir_reader_clear(&((struct latest *)node)->sampler);
+    weir_reader_clear(((struct latest *)node)->sampler);
     latest_destroy(node);
 }
 
@@ -230,7 +280,8 @@ weir_flow *weir_sample(weir_flow *const *flows, size_t count, weir_flow *sampler
                        const weir_type *type, weir_combine_fn *combine, void *ctx) {
     weir_queue inputs = {.type = &weir_ptr_type};
     struct latest_flow draft = {{DRAFT(sample_kind, "weir_sample", type), .ctx = ctx,
-                                 .inputs = (const void *)flows, .input_count = count},
+                                 .scratch = sizeof(weir_reader), .inputs = (const void *)flows,
+                                 .input_count = count},
                                 combine,
                                 count};
     if ((flows || !count) && weir_queue_reserve(&inputs, count + 1) == 0) {

@@ -16,7 +16,13 @@
 #define WEIR_END_DECLS
 #endif
 
+/* A call goes straight through the program's table of addresses, with no stub, where it can. */
+#if __has_attribute(noplt)
+#define WEIR_API __attribute__((visibility("default"), noplt))
+#else
 #define WEIR_API __attribute__((visibility("default")))
+#endif
+#define WEIR_DATA __attribute__((visibility("default"))) extern
 #define WEIR_MUST_USE __attribute__((warn_unused_result))
 #define WEIR_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

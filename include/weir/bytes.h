@@ -19,7 +19,7 @@ typedef struct weir_bytes {
 } weir_bytes;
 
 /** The type of weir_bytes: hashed and compared by content. */
-WEIR_API extern const weir_type weir_bytes_type;
+WEIR_DATA const weir_type weir_bytes_type;
 
 /** The bytes of a string that outlives every use, such as a literal. Needs no drop. */
 WEIR_API weir_bytes weir_bytes_static(const char *string);

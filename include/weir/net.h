@@ -17,7 +17,7 @@ typedef struct weir_address {
 } weir_address;
 
 /** The type of weir_address. */
-WEIR_API extern const weir_type weir_address_type;
+WEIR_DATA const weir_type weir_address_type;
 
 /** Read `127.0.0.1:80`, `[::1]:80` or `unix:/path`. For names, see weir_lookup(). @return 0 or WEIR_EINVAL. */
 WEIR_API WEIR_MUST_USE int weir_address_parse(const char *text, weir_address *out);
@@ -43,7 +43,7 @@ WEIR_NEW weir_task *weir_lookup(const char *host, const char *service);
 typedef struct weir_socket weir_socket;
 
 /** The type of `weir_socket *`. */
-WEIR_API extern const weir_type weir_socket_type;
+WEIR_DATA const weir_type weir_socket_type;
 
 /** Take another reference. What is made from a socket has one of its own. */
 WEIR_API weir_socket *weir_socket_ref(weir_socket *socket);

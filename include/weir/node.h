@@ -17,6 +17,7 @@ WEIR_BEGIN_DECLS
 typedef struct weir_desc weir_desc;
 typedef struct weir_node weir_node;
 typedef struct weir_waiter weir_waiter;
+struct weir__tap;
 
 /** The @p type whose @p member is at @p pointer. */
 #define WEIR_CONTAINER(pointer, type, member)                                                      \
@@ -51,6 +52,9 @@ typedef struct weir_kind {
     /** Tasks: take back the value of @p waiter, which its receiver cannot use. 0 or a failure. */
     int (*give_back)(const weir_waiter *waiter);
 
+    /** Private: weir_begin(), with `out` set, for a kind that can do it faster. */
+    bool (*begin)(weir_node *owner, weir_waiter *waiter, const weir_desc *desc);
+
     /** Private: succeed at once into @p out if that is possible, with no node and no callback. */
     bool (*try_now)(const weir_desc *desc, void *out);
 
@@ -58,8 +62,10 @@ typedef struct weir_kind {
     weir_state (*pull)(weir_node *node);
     /** Flows: is there more, or is it spent? No side effects. NULL: as the only input is. */
     weir_state (*state)(const weir_node *node);
-    /** Private: a `pull` of one item that returns it, or NULL; see flows/signal/cell.h. */
-    const void *(*current)(weir_node *node);
+    /** Private: where its value can be read in place, or NULL; see flows/signal/vertex.h. */
+    struct weir__vertex *(*vertex)(weir_node *node, struct weir__tap **tap);
+    /** Private: if all its items fit the demand of @p to, deliver them there with no node, and say so. */
+    bool (*pour)(const weir_desc *desc, weir_node *to);
     /** Flows: called once, when nothing more will be pulled; perhaps during a pull. */
     void (*close)(weir_node *node);
     /** Flows: it may hold items, which go before its failure: it is pulled while it says MORE. */

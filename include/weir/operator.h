@@ -115,11 +115,13 @@ typedef struct weir_pace {
     size_t most;               /**< Caps `batch`; 0 for the default of 1024. */
     weir_duration began, last; /**< Private. */
     unsigned rounds;           /**< Private. */
+    bool untimed;              /**< Private. */
 } weir_pace;
 
 /** Begin a turn. */
 static inline void weir_pace_begin(weir_pace *pace) {
     pace->rounds = 0;
+    pace->untimed = false;
 }
 
 /** Whether there is time for another round. If not, @p node is given another turn. */
@@ -167,7 +169,7 @@ typedef struct weir_group {
 } weir_group;
 
 /** The type of weir_group. Its values must stay on the loop that they came from. */
-WEIR_API extern const weir_type weir_group_type;
+WEIR_DATA const weir_type weir_group_type;
 
 /**
  * The first half of weir_group_by(): a flow of weir_group. Its consumer must run all groups at once,

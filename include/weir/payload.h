@@ -16,7 +16,7 @@ typedef struct weir_payload {
 } weir_payload;
 
 /** The type of weir_payload. */
-WEIR_API extern const weir_type weir_payload_type;
+WEIR_DATA const weir_type weir_payload_type;
 
 /** Release @p payload and leave it empty. */
 WEIR_API void weir_payload_drop(weir_payload *payload);

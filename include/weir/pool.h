@@ -86,14 +86,14 @@ WEIR_API void weir_pool_unref(weir_pool *pool);
 WEIR_NEW weir_task *weir_pool_close(weir_pool *pool);
 
 /** The type of `weir_pool *`. */
-WEIR_API extern const weir_type weir_pool_type;
+WEIR_DATA const weir_type weir_pool_type;
 
 /** A resource of `weir_pool *`: weir_pool_new(), at home on the acquiring loop, and weir_pool_close(). */
 WEIR_NEW weir_resource *weir_pooled(weir_resource *resource, const weir_pool_options *options,
                                     void *ctx);
 
 /** The type of `weir_lease *`. */
-WEIR_API extern const weir_type weir_lease_type;
+WEIR_DATA const weir_type weir_lease_type;
 
 /** Give a `weir_lease *`. A cancel ends the wait, or reaches the making, and loses no place. */
 WEIR_NEW weir_task *weir_pool_lease(weir_pool *pool);

@@ -22,7 +22,7 @@ WEIR_BEGIN_DECLS
 typedef struct weir_rsocket weir_rsocket;
 
 /** The type of `weir_rsocket *`. */
-WEIR_API extern const weir_type weir_rsocket_type;
+WEIR_DATA const weir_type weir_rsocket_type;
 
 /** Take another reference. What is made from a connection has one of its own. */
 WEIR_API weir_rsocket *weir_rsocket_ref(weir_rsocket *peer);

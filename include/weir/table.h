@@ -24,7 +24,7 @@ typedef struct weir_table {
     { key_type, value_type, 0, NULL }
 
 /** The type of weir_table. A copy copies every entry. */
-WEIR_API extern const weir_type weir_table_type;
+WEIR_DATA const weir_type weir_table_type;
 
 /**
  * The value for @p key, which is added with a value of zero bytes if it is new.

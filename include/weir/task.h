@@ -95,7 +95,7 @@ typedef struct weir_result {
 } weir_result;
 
 /** The type of weir_result. */
-WEIR_API extern const weir_type weir_result_type;
+WEIR_DATA const weir_type weir_result_type;
 
 /** Release @p result and leave it empty. */
 WEIR_API void weir_result_drop(weir_result *result);

@@ -41,14 +41,14 @@ typedef struct weir_type {
 #define WEIR_OWNING(T, copy, drop)                                                                 \
     { #T, sizeof(T), __alignof__(T), copy, drop, NULL, NULL }
 
-WEIR_API extern const weir_type weir_void_type;   /**< No value. Its `out` may be NULL. */
-WEIR_API extern const weir_type weir_int_type;    /**< `int`. */
-WEIR_API extern const weir_type weir_i64_type;    /**< `int64_t`. */
-WEIR_API extern const weir_type weir_u64_type;    /**< `uint64_t`. */
-WEIR_API extern const weir_type weir_double_type; /**< `double`, equal bit for bit. */
-WEIR_API extern const weir_type weir_ptr_type;    /**< A borrowed `void *`. */
-WEIR_API extern const weir_type weir_handle_type; /**< A `weir_handle *`, which may be NULL. */
-WEIR_API extern const weir_type weir_vec_type;    /**< weir_vec. */
+WEIR_DATA const weir_type weir_void_type;   /**< No value. Its `out` may be NULL. */
+WEIR_DATA const weir_type weir_int_type;    /**< `int`. */
+WEIR_DATA const weir_type weir_i64_type;    /**< `int64_t`. */
+WEIR_DATA const weir_type weir_u64_type;    /**< `uint64_t`. */
+WEIR_DATA const weir_type weir_double_type; /**< `double`, equal bit for bit. */
+WEIR_DATA const weir_type weir_ptr_type;    /**< A borrowed `void *`. */
+WEIR_DATA const weir_type weir_handle_type; /**< A `weir_handle *`, which may be NULL. */
+WEIR_DATA const weir_type weir_vec_type;    /**< weir_vec. */
 
 /** Copy @p n values into uninitialized storage. @return 0, or a failure with nothing copied. */
 WEIR_API int weir_copy(const weir_type *type, void *to, const void *from, size_t n);

@@ -29,6 +29,38 @@ static ALWAYS_INLINE void enter(weir_proc *p) {
     weir__this.error = threads_error;
 }
 
+static const weir_kind sp_kind;
+
+/* Run the body until it waits or returns. @return Whether it has returned. */
+static ALWAYS_INLINE bool run_body(weir_proc *p) {
+    for (;;) {
+        enter(p);
+        if (p->returned)
+            return true;
+        if (unlikely(p->to_call)) {
+            p->to_call(p->call_with);
+            p->to_call = NULL;
+            continue;
+        }
+        const weir_task *task = p->to_begin;
+        if (!task)
+            return false;
+        p->to_begin = NULL;
+        if (!task_begin(&p->node, &p->child, task, p->child.out))
+            return false;
+    }
+}
+
+static ALWAYS_INLINE void finish(weir_proc *p) {
+    context_free(&p->context);
+    if (likely(!p->scope && !p->node.children)) {
+        end_sized(&p->node, p->error, &sp_kind, weir_aligned(sizeof *p));
+        return;
+    }
+    p->child.error = NULL;
+    weir__proc_unwind(p);
+}
+
 static void resume(weir_node *node) {
     weir_proc *p = (weir_proc *)node;
     if (unlikely(p->returned)) {
@@ -38,30 +70,13 @@ static void resume(weir_node *node) {
     if (unlikely(p->child.link.child))
         return; /* the turn was for a flow that the body reads, but it is awaiting a task */
     p->streak = 0;
-    for (;;) {
-        enter(p);
-        if (p->returned)
-            break;
-        if (unlikely(p->to_call)) {
-            p->to_call(p->child.out);
-            p->to_call = NULL;
-            continue;
-        }
-        const weir_task *task = p->to_begin;
-        p->to_begin = NULL;
-        if (!task || !weir_begin(node, &p->child, task, p->child.out))
-            return;
-    }
-    context_free(&p->context);
-    if (likely(!p->scope && !node->children)) {
-        weir_end(node, p->error);
-        return;
-    }
-    p->child.error = NULL;
-    weir__proc_unwind(p);
+    if (unlikely(run_body(p)))
+        finish(p);
+    else
+        (void)weir__return_by_jump(0);
 }
 
-static void sp_start(weir_node *node) {
+static ALWAYS_INLINE void sp_start(weir_node *node) {
     weir_proc *p = (weir_proc *)node;
     struct weir__stack *stack = stack_get(DESC_OF(node, struct sp_task)->stack_size);
     if (unlikely(!stack)) {
@@ -69,17 +84,23 @@ static void sp_start(weir_node *node) {
         return;
     }
     context_init(&p->context, stack, fiber_main);
-    resume(node);
+    if (run_body(p))
+        finish(p);
 }
 
 static void sp_cancel(weir_node *node) {
     weir_proc *p = (weir_proc *)node;
     if (p->wait && !p->child.link.shielded)
-        wait_kind_of(p->child.link.owned)->cancel(p->child.link.owned, p->wait);
+        wait_kind_of(p->waits_for)->cancel(p->waits_for, p->wait);
 }
 
-static const weir_kind sp_kind = {
-    .size = sizeof(weir_proc), .start = sp_start, .step = resume, .cancel = sp_cancel};
+DEFINE_BEGIN(sp, weir_proc)
+
+static const weir_kind sp_kind = {.size = sizeof(weir_proc),
+                                  .begin = sp_begin,
+                                  .start = sp_start,
+                                  .step = resume,
+                                  .cancel = sp_cancel};
 
 weir_task *weir_sp(const weir_type *type, weir_sp_fn *body, void *ctx) {
     DRAFT_IN_PLACE(struct sp_task, draft, 0, NULL);
@@ -121,7 +142,7 @@ void weir__on_thread_stack(void (*fn)(void *arg), void *arg) {
         return;
     }
     p->to_call = fn;
-    p->child.out = arg;
+    p->call_with = arg;
     context_leave(&p->context, false);
 }
 
@@ -141,61 +162,102 @@ NOINLINE void weir__proc_yield_if_overdue(weir_proc *p) {
     p->streak = AWAITS_PER_GLANCE - 1; /* its next step may be as slow */
 }
 
-static ALWAYS_INLINE weir_error *await(weir_proc *p, const weir_task *task, void *out) {
+/* @return Whether the fiber has left its stack meanwhile. */
+static ALWAYS_INLINE bool await(weir_proc *p, const weir_task *task, void *out) {
     proc_pace(p);
     if (!(task->desc.traits & WEIR_LEAF)) {
         p->to_begin = task;
         p->child.out = out;
     } else if (task_begin(&p->node, &p->child, task, out)) {
-        return p->child.error;
+        return false;
     }
     context_leave(&p->context, false);
-    return p->child.error;
+    return true;
 }
 
 weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out) {
-    return await(p, task, out);
-}
-
-static ALWAYS_INLINE weir_error *await_in_place(weir_proc *p, const weir_desc *desc, void *out) {
-    _Alignas(WEIR_MAX_ALIGN) char scratch[WAIT_SCRATCH];
-    _Alignas(64) struct wait wait;
-    proc_pace(p);
-    p->child.out = out;
-    p->child.error = NULL;
-    wait_init(&wait, &p->node, &p->child, scratch);
-    if (!wait_kind_of(desc)->begin(desc, &wait)) {
-        p->wait = &wait;
-        if (unlikely(p->node.cancelled))
-            sp_cancel(&p->node);
-        do
-            context_leave(&p->context, false);
-        while (unlikely(wait.served.due));
-        p->wait = NULL;
-        p->child.error = wait_finish(desc, &wait);
-    }
-    link_release(&p->child.link);
+    await(p, task, out);
     return p->child.error;
 }
 
-int weir_await_sized(weir_proc *p, weir_task *task, void *out, size_t out_size) {
+/* The end of weir_await. */
+static ALWAYS_INLINE int outcome_of(const weir_proc *p, bool has_switched) {
+    if (unlikely(p->child.error))
+        return weir_throw(p->child.error);
+    return has_switched ? weir__return_by_jump(0) : 0;
+}
+
+static NOINLINE int await_with_node(weir_proc *p, weir_task *task, void *out) {
+    p->child.link.owned = &task->desc;
+    return outcome_of(p, await(p, task, out));
+}
+
+/* As await. */
+static ALWAYS_INLINE bool wait_in_place(weir_proc *p, const weir_desc *desc, void *out) {
+    _Alignas(WEIR_MAX_ALIGN) char scratch[WAIT_SCRATCH];
+    _Alignas(64) struct wait wait;
+    p->child.out = out;
+    p->child.error = NULL;
+    wait_init(&wait, &p->node, &p->child, scratch);
+    if (wait_kind_of(desc)->begin(desc, &wait))
+        return false;
+    p->wait = &wait;
+    p->waits_for = desc;
+    if (unlikely(p->node.cancelled))
+        sp_cancel(&p->node);
+    do
+        context_leave(&p->context, false);
+    while (unlikely(wait.served.due));
+    p->wait = NULL;
+    p->child.error = wait_finish(desc, &wait);
+    return true;
+}
+
+static NOINLINE int await_in_place(weir_proc *p, weir_task *task, void *out) {
+    proc_pace(p);
+    bool has_switched = wait_in_place(p, &task->desc, out);
+    desc_unref(task);
+    return outcome_of(p, has_switched);
+}
+
+static ALWAYS_INLINE int await_patiently(weir_proc *p, weir_task *task, void *out) {
+    return task->desc.traits & NEEDS_NO_NODE ? await_in_place(p, task, out)
+                                             : await_with_node(p, task, out);
+}
+
+static NOINLINE int try_then_await(weir_proc *p, weir_task *task, void *out) {
+    if (!task->desc.kind->try_now(&task->desc, out))
+        return await_patiently(p, task, out);
+    desc_unref(task);
+    proc_pace(p);
+    return 0;
+}
+
+static ALWAYS_INLINE int await_into(weir_proc *p, weir_task *task, void *out) {
+    return task->desc.kind->try_now ? try_then_await(p, task, out) : await_patiently(p, task, out);
+}
+
+/* A bad call, or one whose value is to be dropped. */
+static NOINLINE int await_with_care(weir_proc *p, weir_task *task, void *out, size_t out_size) {
     struct receiver receiver;
-    if (unlikely(!p || p != weir__this.fiber)) {
+    if (!p || p != weir__this.fiber) {
         desc_unref(task);
         return weir__proc_refuse("weir_await");
     }
     int result = receiver_open(&receiver, task, out, out_size, "weir_await");
-    if (unlikely(result < 0))
+    if (result < 0)
         return result;
-    if (task->desc.kind->try_now && task->desc.kind->try_now(&task->desc, receiver.out)) {
-        desc_unref(task);
-        proc_pace(p);
-        return receiver_close(&receiver, NULL);
-    }
-    p->child.link.owned = &task->desc;
-    return receiver_close(&receiver, task->desc.traits & NEEDS_NO_NODE
-                                         ? await_in_place(p, &task->desc, receiver.out)
-                                         : await(p, task, receiver.out));
+    return receiver_close(&receiver, weir__outcome(await_into(p, task, receiver.out)));
+}
+
+int weir_await_sized(weir_proc *p, weir_task *task, void *out, size_t out_size) {
+    if (unlikely(!p || p != weir__this.fiber || !task))
+        return await_with_care(p, task, out, out_size);
+    const weir_type *type = task->desc.type;
+    if (unlikely(out ? out_size != type->size && out_size != WEIR_UNSIZED
+                     : type != &weir_void_type))
+        return await_with_care(p, task, out, out_size);
+    return await_into(p, task, out ? out : p); /* any place will do for no bytes */
 }
 
 int weir_check(weir_proc *p) {
@@ -209,5 +271,5 @@ int weir_yield(weir_proc *p) {
         return result;
     schedule(&p->node);
     context_leave(&p->context, false);
-    return p->node.cancelled ? weir_throw(CANCELLED) : 0;
+    return p->node.cancelled ? weir_throw(CANCELLED) : weir__return_by_jump(0);
 }

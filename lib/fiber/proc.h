@@ -25,9 +25,11 @@ struct weir_proc {
     weir_waiter child;
     struct context context;
     const weir_task *to_begin; /* the fiber left so that this is begun on the thread's stack */
-    void (*to_call)(void *);   /* or so that this is called there, with `child.out` */
-    weir_error *error;         /* its current error; once the body has returned, its outcome */
-    struct wait *wait; /* on its stack, while it awaits the `child.link.owned` that needs no node */
+    void (*to_call)(void *);   /* or so that this is called there */
+    void *call_with;
+    weir_error *error; /* its current error; once the body has returned, its outcome */
+    struct wait *wait; /* on its stack, while it awaits a task that needs no node */
+    const weir_desc *waits_for;
     struct scoped *scope;
     struct weir__ap *ap; /* where it emits; NULL in a plain weir_sp */
     weir_duration busy_since;

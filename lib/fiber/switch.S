@@ -39,6 +39,16 @@ FUNCTION(weir__fiber_entry)
         .cfi_endproc
         .size weir__fiber_entry, . - weir__fiber_entry
 
+FUNCTION(weir__return_by_jump)
+        .cfi_startproc
+        mov %edi, %eax
+        pop %rcx
+        .cfi_adjust_cfa_offset -8
+        .cfi_register %rip, %rcx
+        jmp *%rcx
+        .cfi_endproc
+        .size weir__return_by_jump, . - weir__return_by_jump
+
 #elif defined(__aarch64__) && !defined(WEIR_UCONTEXT)
 
 #define EACH_PAIR(op) \

@@ -25,37 +25,47 @@ static struct item *item_at(weir_list *place) {
     return WEIR_CONTAINER(place, struct item, place);
 }
 
-/* Move the value to the first taker, or else queue the item. @return Whether it was taken. */
-static ALWAYS_INLINE bool offer(struct port *port, struct item *item) {
-    size_t size = port->take.type->size;
-    take_lock(&port->lock);
+/* Under the lock: if a taker waits, release the lock and move `value` to that. */
+static ALWAYS_INLINE bool hand_over(struct port *port, const void *value) {
     struct wait *taker = port_next_taker(port);
-    if (taker) {
-        port_lend(port, taker);
-    } else {
-        weir_list *before = item->ticket == NEVER_TAKEN ? &port->items : port->items.next;
-        while (before != &port->items && item_at(before)->ticket < item->ticket)
-            before = before->next;
-        if (item->giver)
-            wait_enlist(item->giver, before, &item->place);
-        else
-            list_insert(before, &item->place);
-    }
+    if (!taker)
+        return false;
+    port_lend(port, taker);
     drop_lock(&port->lock);
-    if (taker) {
-        move_value(taker->out, item->value, size);
-        weir_wake(&taker->served);
-    }
-    return taker;
+    move_value(taker->out, value, port->take.type->size);
+    wake(&taker->served);
+    return true;
 }
 
-void weir__port_unpack(struct port *port, weir_list *place, void *out) {
+/* Move the value to the first taker, or else queue the item. @return Whether it was taken. */
+static ALWAYS_INLINE bool offer(struct port *port, struct item *item, struct wait *giver,
+                                uint64_t ticket) {
+    take_lock(&port->lock);
+    if (hand_over(port, item->value))
+        return true;
+    weir_list *before = ticket == NEVER_TAKEN ? &port->items : port->items.next;
+    while (before != &port->items && item_at(before)->ticket < ticket)
+        before = before->next;
+    item->ticket = ticket;
+    if ((item->giver = giver))
+        wait_enlist(giver, before, &item->place);
+    else
+        list_insert(before, &item->place);
+    drop_lock(&port->lock);
+    return false;
+}
+
+static ALWAYS_INLINE void unpack(struct port *port, weir_list *place, void *out) {
     struct item *item = item_at(place);
     move_value(out, item->value, port->take.type->size);
     if (item->giver)
-        weir_wake(&item->giver->served);
+        wake(&item->giver->served);
     else
         weir__free(item, item_size(port->take.type));
+}
+
+void weir__port_unpack(struct port *port, weir_list *place, void *out) {
+    unpack(port, place, out);
 }
 
 static bool take_begin(const weir_desc *desc, struct wait *wait) {
@@ -68,7 +78,7 @@ static bool take_begin(const weir_desc *desc, struct wait *wait) {
         port_enlist_taker(port, wait);
     drop_lock(&port->lock);
     if (place)
-        weir__port_unpack(port, place, wait->out);
+        unpack(port, place, wait->out);
     return place;
 }
 
@@ -78,13 +88,12 @@ static int post(struct port *port, const void *value, uint64_t ticket) {
     struct item *item = weir__alloc(item_size(type));
     if (!item)
         return weir__no_memory();
-    *item = (struct item){.ticket = ticket};
     int result = 0;
     if (ticket == NEVER_TAKEN)
         result = type_copy(type, item->value, value, 1);
     else
         move_value(item->value, value, type->size);
-    if (result < 0 || offer(port, item))
+    if (result < 0 || offer(port, item, NULL, ticket))
         weir__free(item, item_size(type));
     return result < 0 ? result : 0;
 }
@@ -134,10 +143,10 @@ weir_task *weir_rdv_take(weir_rdv *rdv) {
 
 static bool give_begin(const weir_desc *desc, struct wait *wait) {
     struct item *item = wait->scratch;
-    item->ticket = NEVER_TAKEN;
-    item->giver = wait;
-    wait->waiter->error = weir__outcome(type_copy(desc->value_type, item->value, desc->value, 1));
-    return wait->waiter->error || offer(port_of(desc_input(desc, 0)), item);
+    int result = type_copy(desc->value_type, item->value, desc->value, 1);
+    if (unlikely(result < 0))
+        wait->waiter->error = weir_catch(result);
+    return result < 0 || offer(port_of(desc_input(desc, 0)), item, wait, NEVER_TAKEN);
 }
 
 static void give_cancel(const weir_desc *desc, struct wait *wait) {
@@ -154,11 +163,5 @@ static weir_error *give_finish(const weir_desc *desc, struct wait *wait) {
 static const struct wait_kind give_kind = {{WAIT_TASK}, give_begin, give_cancel, give_finish};
 
 weir_task *weir_rdv_give(weir_rdv *rdv, const void *value) {
-    weir_task *port = port_take(rdv, "weir_rdv_give");
-    const weir_type *type = port->desc.type;
-    DRAFT_IN_PLACE(weir_desc, draft, 1, type);
-    *draft =
-        (weir_desc){DRAFT(give_kind.task, "weir_rdv_give", &weir_void_type), OVER(port),
-                    KEEPING(type, value), .scratch = item_size(type), .traits = wait_traits(type)};
-    return SEAL(draft);
+    return port_give(rdv, &give_kind.task, "weir_rdv_give", value, sizeof(struct item));
 }

@@ -34,6 +34,26 @@ static inline weir_task *port_take(void *port, const char *name) {
     return likely(port) ? desc_ref(port) : weir__port_missing(name);
 }
 
+/*
+ * The void task of `kind` that brings a copy of `value` to `port`, with scratch for that after `extra`
+ * bytes. One is made for each item; and a port's type is sound, so a small plain value needs no checks.
+ */
+static ALWAYS_INLINE weir_task *port_give(void *port, const weir_kind *kind, const char *name,
+                                          const void *value, size_t extra) {
+    weir_task *take = port_take(port, name);
+    const weir_type *type = take->desc.type;
+    size_t size = type->size, total = desc_total(sizeof(weir_desc), 1, NULL) + WAIT_VALUE;
+    unsigned traits = traits_of(take, WEIR_LEAF | NEEDS_NO_NODE);
+    weir_desc *draft = draft_room(&total);
+    *draft = (weir_desc){DRAFT(*kind, name, &weir_void_type), OVER(take), KEEPING(type, value),
+                         .scratch = extra + size, .traits = traits};
+    if (unlikely(!total || !(traits & NEEDS_NO_NODE) || (!value && size)))
+        return (weir_task *)weir__desc_redo(draft, sizeof *draft, total);
+    desc_fill(draft, sizeof *draft, total);
+    move_value((void *)draft->value, value, size);
+    return (weir_task *)draft;
+}
+
 int weir__port_refuse(const char *name);
 
 /* Withdraw the wait if `place` is still in one of the port's lists. */

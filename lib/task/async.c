@@ -31,8 +31,10 @@ static void async_cancel(weir_node *node) {
         promise->cancel(promise->data);
 }
 
+static const weir_kind async_kind;
+
 static void async_step(weir_node *node) {
-    weir_end(node, ((weir_promise *)node)->error);
+    end_sized(node, ((weir_promise *)node)->error, &async_kind, weir_aligned(sizeof(weir_promise)));
 }
 
 static void async_destroy(weir_node *node) {
@@ -41,7 +43,10 @@ static void async_destroy(weir_node *node) {
         promise->destroy(promise->data);
 }
 
+DEFINE_BEGIN(async, weir_promise)
+
 static const weir_kind async_kind = {.size = sizeof(weir_promise),
+                                     .begin = async_begin,
                                      .start = async_start,
                                      .step = async_step,
                                      .cancel = async_cancel,
@@ -65,7 +70,7 @@ void weir_promise_on_cancel(weir_promise *promise, weir_cancel_fn *cancel, void 
 
 static void settle(weir_promise *promise, int result) {
     promise->error = weir__outcome(result);
-    weir_wake(&promise->settled);
+    wake(&promise->settled);
 }
 
 void weir_resolve(weir_promise *promise, const void *value) {

@@ -3,12 +3,12 @@
 
 #include "lib/node.h"
 
-static void value_start(weir_node *node) {
-    weir_end(node,
-             weir__outcome(type_copy(node->desc->type, weir_out(node), node->desc->value, 1)));
+static bool value_begin(weir_node *owner, weir_waiter *waiter, const weir_desc *desc) {
+    return end_at_once(owner, waiter,
+                       weir__outcome(type_copy(desc->type, waiter->out, desc->value, 1)));
 }
 
-static const weir_kind value_kind = {.size = sizeof(weir_node), .start = value_start};
+static const weir_kind value_kind = {.begin = value_begin};
 
 weir_task *weir_value(const weir_type *type, const void *value) {
     DRAFT_IN_PLACE(weir_desc, draft, 0, type);
@@ -48,12 +48,12 @@ struct call_task {
     weir_call_fn *fn;
 };
 
-static void call_start(weir_node *node) {
-    const struct call_task *task = DESC_OF(node, struct call_task);
-    weir_end(node, weir__outcome(task->fn(task->desc.ctx, weir_out(node))));
+static bool call_begin(weir_node *owner, weir_waiter *waiter, const weir_desc *desc) {
+    int result = ((const struct call_task *)desc)->fn(desc->ctx, waiter->out);
+    return end_at_once(owner, waiter, weir__outcome(result));
 }
 
-static const weir_kind call_kind = {.size = sizeof(weir_node), .start = call_start};
+static const weir_kind call_kind = {.begin = call_begin};
 
 weir_task *weir_call(const weir_type *type, weir_call_fn *fn, void *ctx) {
     DRAFT_IN_PLACE(struct call_task, draft, 0, NULL);
@@ -74,7 +74,9 @@ struct sleep_run {
 
 static void sleep_start(weir_node *node) {
     weir_duration delay = DESC_OF(node, struct sleep_task)->delay;
-    if (delay != WEIR_FOREVER)
+    if (delay == 0 && !node->loop->is_virtual)
+        schedule(node);
+    else if (delay != WEIR_FOREVER)
         weir_timer_start(&((struct sleep_run *)node)->timer, node, weir_deadline(node, delay));
 }
 
@@ -87,7 +89,10 @@ static void sleep_step(weir_node *node) {
     weir_end(node, node->cancelled ? CANCELLED : NULL);
 }
 
+DEFINE_BEGIN(sleep, struct sleep_run)
+
 static const weir_kind sleep_kind = {.size = sizeof(struct sleep_run),
+                                     .begin = sleep_begin,
                                      .start = sleep_start,
                                      .step = sleep_step,
                                      .cancel = sleep_cancel};

@@ -133,7 +133,9 @@ static void group_start(weir_node *node) {
 
     for (size_t i = 0; i < count; i++) {
         const weir_task *task = weir_task_input(node->desc, i);
-        members[i] = (struct member){.waiter.on_end = on_member_end};
+        members[i].waiter.link.owned = NULL;
+        members[i].waiter.link.shielded = members[i].holds_outcome = false;
+        members[i].waiter.on_end = on_member_end;
         group->begun++;
         if (task_begin(node, &members[i].waiter, task, values[i] = value))
             note_outcome(group, &members[i]);

@@ -56,9 +56,10 @@ static const weir_kind attempt_kind = {
     .size = sizeof(struct wrap), .start = weir__wrap_start, .step = attempt_step};
 
 weir_task *weir_attempt(weir_task *task) {
-    weir_desc draft = {DRAFT(attempt_kind, "weir_attempt", &weir_result_type), OVER(task),
-                       .scratch = scratch_for(task)};
-    return weir_task_new(&draft, sizeof draft);
+    DRAFT_IN_PLACE(weir_desc, draft, 1, NULL);
+    *draft = (weir_desc){DRAFT(attempt_kind, "weir_attempt", &weir_result_type), OVER(task),
+                         .scratch = scratch_for(task)};
+    return SEAL(draft);
 }
 
 static int unbox(const weir_result *result, const weir_type *type, void *out) {

@@ -14,8 +14,9 @@ static const weir_kind compel_kind = {
     .size = sizeof(struct wrap), .start = compel_start, .step = compel_step};
 
 weir_task *weir_compel(weir_task *task) {
-    weir_desc draft = {DRAFT(compel_kind, "weir_compel", type_of(task)), OVER(task)};
-    return weir_task_new(&draft, sizeof draft);
+    DRAFT_IN_PLACE(weir_desc, draft, 1, NULL);
+    *draft = (weir_desc){DRAFT(compel_kind, "weir_compel", type_of(task)), OVER(task)};
+    return SEAL(draft);
 }
 
 struct timeout_task {
@@ -30,9 +31,9 @@ struct timeout_run {
 };
 
 static void timeout_start(weir_node *node) {
-    weir_timer_start(&((struct timeout_run *)node)->timer, node,
-                     weir_deadline(node, DESC_OF(node, struct timeout_task)->limit));
-    weir__wrap_start(node);
+    struct timeout_run *run = (struct timeout_run *)node;
+    weir__timer_start_roughly(&run->timer, node, DESC_OF(node, struct timeout_task)->limit);
+    wrap_begin(&run->wrap, weir_task_input(node->desc, 0), weir_out(node));
 }
 
 static COLD weir_error *timed_out(const weir_node *node, weir_error *failure) {
@@ -58,8 +59,12 @@ static void timeout_step(weir_node *node) {
     weir__end_as(node, child);
 }
 
-static const weir_kind timeout_kind = {
-    .size = sizeof(struct timeout_run), .start = timeout_start, .step = timeout_step};
+DEFINE_BEGIN(timeout, struct timeout_run)
+
+static const weir_kind timeout_kind = {.size = sizeof(struct timeout_run),
+                                       .begin = timeout_begin,
+                                       .start = timeout_start,
+                                       .step = timeout_step};
 
 weir_task *weir_timeout(weir_task *task, weir_duration limit) {
     DRAFT_IN_PLACE(struct timeout_task, draft, 1, NULL);

@@ -13,7 +13,7 @@ struct wrap {
 };
 
 static inline void wrap_begin(struct wrap *wrap, const weir_task *task, void *out) {
-    if (weir_begin(&wrap->node, &wrap->child, task, out))
+    if (task_begin(&wrap->node, &wrap->child, task, out))
         wrap->node.kind->step(&wrap->node);
 }
 
