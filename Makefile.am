@@ -34,6 +34,7 @@ examples =
 
 include lib/sources.mk
 include flows/nats/local.mk
+include rs/jvm/local.mk
 include tests/local.mk
 include doc/local.mk
 

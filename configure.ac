@@ -90,6 +90,39 @@ AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
     [AC_MSG_ERROR([weir needs glibc 2.34 or later])])
 AC_CHECK_HEADERS([valgrind/valgrind.h])
 
+# The bridge to the JVM
+
+AC_ARG_WITH([jdk],
+    [AS_HELP_STRING([--with-jdk@<:@=DIR@:>@],
+        [require libweir-jvm, built with this JDK @<:@default: JAVA_HOME or javac's, if found@:>@])],
+    [], [with_jdk=auto])
+AC_ARG_WITH([reactive-streams],
+    [AS_HELP_STRING([--with-reactive-streams=JAR],
+        [reactive-streams 1.0.3 or later @<:@/usr/share/java/reactive-streams.jar@:>@])],
+    [AS_CASE([$withval:$with_jdk], [no:*], [with_jdk=no], [*:auto], [with_jdk=yes])],
+    [with_reactive_streams=/usr/share/java/reactive-streams.jar])
+
+# The JVM that is here can load neither another machine's code nor a sanitizer's.
+AS_IF([test "$with_jdk" = auto && test "$cross_compiling$with_sanitizer$enable_shared" != noyes],
+    [with_jdk=no])
+AS_CASE([$with_jdk],
+    [no], [JDK=],
+    [yes | auto], [JDK=${JAVA_HOME:-$(readlink -f "$(command -v javac)" | sed 's|/bin/javac$||')}],
+    [JDK=$with_jdk])
+AC_MSG_CHECKING([for JDK 11 or later and reactive-streams.jar])
+AS_IF([test -n "$JDK" && test -f "$JDK/include/jni.h" && test -f "$with_reactive_streams" &&
+       "$JDK/bin/javac" --release 11 --version >&AS_MESSAGE_LOG_FD 2>&1],
+    [have_jvm=yes JNI_CFLAGS="-I$JDK/include -I$JDK/include/linux"],
+    [have_jvm=no JNI_CFLAGS= JDK=])
+AC_MSG_RESULT([$have_jvm])
+AS_IF([test "$have_jvm" = no && test "$with_jdk" != auto && test "$with_jdk" != no],
+    [AC_MSG_ERROR([libweir-jvm needs JDK 11 or later and $with_reactive_streams: install \
+default-jdk-headless and libreactive-streams-java (their names on Debian and Ubuntu)])])
+AM_CONDITIONAL([HAVE_JVM], [test "$have_jvm" = yes])
+AC_SUBST([JDK])
+AC_SUBST([JNI_CFLAGS])
+AC_SUBST([REACTIVE_STREAMS_JAR], [$(realpath -sm "$with_reactive_streams")])
+
 # Compiler flags
 
 dnl WEIR_ADD_FLAGS(VARIABLE, FLAGS): append those that the compiler accepts.
@@ -120,5 +153,5 @@ WEIR_ADD_FLAGS([CALL_CFLAGS], [-mstringop-strategy=libcall])
 # The fiber switch keeps no shadow stack. This goes last, to override a distribution's flags.
 WEIR_ADD_FLAGS([CCASFLAGS], [-fcf-protection=none])
 
-AC_CONFIG_FILES([Makefile lib/weir.pc flows/nats/weir-nats.pc])
+AC_CONFIG_FILES([Makefile lib/weir.pc flows/nats/weir-nats.pc rs/jvm/weir-jvm.pc])
 AC_OUTPUT

@@ -33,6 +33,7 @@ EXTRA_DIST += \
 	doc/design.md \
 	doc/flows.md \
 	doc/io.md \
+	doc/jvm.md \
 	doc/kit.md \
 	doc/limits.md \
 	doc/nats.md \

@@ -10,3 +10,7 @@ void weir_on_thread_stack(void (*fn)(void *arg), void *arg) {
 weir_job *weir_job_current(void) {
     return weir__this.job;
 }
+
+int weir_error_current(void) {
+    return weir_error_code(weir__this.error);
+}

@@ -160,11 +160,18 @@ static void on_next(weir_rs_subscriber *self, const void *item) {
     restore_error(callers);
 }
 
+/* The node then lets the subscription go, without waiting for what is held to be taken. */
+static void terminate(struct subscriber *subscriber) {
+    store_relaxed(&subscriber->terminated, true);
+    full_fence();
+    bell_ring(&subscriber->bell, SUBSCRIBED);
+}
+
 static void on_complete(weir_rs_subscriber *self) {
     struct subscriber *subscriber = (struct subscriber *)self;
     if (!insist_on_greeting(subscriber))
         return;
-    store_relaxed(&subscriber->terminated, true);
+    terminate(subscriber);
     weir_channel_close(subscriber->channel);
 }
 
@@ -173,7 +180,7 @@ static void on_error(weir_rs_subscriber *self, int code, const char *message) {
     if (!insist_on_greeting(subscriber) ||
         !insist(subscriber, code < 0, "2.13: an error has no negative code"))
         return;
-    store_relaxed(&subscriber->terminated, true);
+    terminate(subscriber);
     fail_channel(subscriber, weir__error(code, "%s", message ? message : weir_strerror(code)));
 }
 
@@ -252,9 +259,10 @@ static void listen_step(weir_node *node) {
         return;
     bell_arm(&subscriber->bell, node, SUBSCRIBED);
     full_fence();
-    if (node->cancelled || load_relaxed(&subscriber->broke_rule))
+    if (node->cancelled || load_relaxed(&subscriber->broke_rule) ||
+        load_relaxed(&subscriber->terminated))
         hang_up(self);
-    if (self->call.link.child || !owes_enough(self) || load_relaxed(&subscriber->terminated) ||
+    if (self->call.link.child || !owes_enough(self) ||
         !(self->calling = subscription_of(subscriber, false)))
         return;
     self->requesting = self->owed;

@@ -23,7 +23,10 @@ WEIR_API WEIR_MUST_USE weir_rs_publisher *weir_publisher(weir_loop *loop, weir_f
 /** How to subscribe. A field that is zero takes its default. */
 typedef struct weir_subscribe_options {
     size_t capacity; /**< The most items that are requested or held. Default: 1024. */
-    /** For a publisher that blocks in `subscribe` or `request`: each is called there, on a thread of its own. */
+    /**
+     * For a publisher that blocks in `subscribe` or `request`: each is called there, on a thread of its
+     * own. A `cancel` does not wait for them, so it relies on rule 3.5 and is not serial as 2.7 asks.
+     */
     weir_executor *executor;
 } weir_subscribe_options;
 
@@ -78,6 +81,9 @@ WEIR_API void weir_on_thread_stack(void (*fn)(void *arg), void *arg);
  * weir_job_on_cancel(): it is cancelled just after the subscription, even if there is none yet.
  */
 WEIR_API weir_job *weir_job_current(void);
+
+/** The code of the current error, or 0: what to pass on after a function that fails with NULL. */
+WEIR_API int weir_error_current(void);
 
 WEIR_END_DECLS
 #endif

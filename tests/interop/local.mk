@@ -16,6 +16,8 @@ $(peers_classpath): tests/interop/pom.xml
 
 include tests/interop/rsocket/local.mk
 
+include tests/interop/jvm/local.mk
+
 EXTRA_DIST += tests/interop/pom.xml $(interop_scripts)
 CLEANFILES += $(peers_classpath) $(peers_classpath).log
 

@@ -1,0 +1,59 @@
+import java.util.function.LongPredicate;
+import org.reactivestreams.Publisher;
+import weir.WeirProcessor;
+import weir.WeirPublisher;
+
+/** The pipelines of pipelines.c. A capacity of 0 is the default. */
+final class Pipelines {
+    static final int BROKEN = -7000;
+    /** C ends it with a byte that is not UTF-8. */
+    static final String BROKEN_MESSAGE = "C broke \uD83C\uDF0A \uFFFD";
+
+    static {
+        System.loadLibrary("pipelines");
+    }
+
+    private Pipelines() {}
+
+    /** How many items {@link #numbers} has made, in all. */
+    static native long made();
+
+    /** How many of these pipelines C has yet to release. */
+    static native long live();
+
+    static native void shutdown();
+
+    /** From 0, and then the end or BROKEN. */
+    static native WeirPublisher<Long> numbers(long count, boolean fails);
+
+    /** Into C and out again, on the same worker as {@link #numbers}. */
+    static native <T> WeirPublisher<T> relay(Object publisher, boolean longs, int capacity);
+
+    /** A relay that puts "C saw ...: " before a failure's message. */
+    static native WeirPublisher<Long> explained(Publisher<Long> publisher);
+
+    /** Runs on this thread, until {@code each} returns false or throws. */
+    static native void consumeNegated(Object publisher, int capacity, LongPredicate each);
+
+    static native long count(Object publisher, boolean longs);
+
+    /** A fiber reads one item, closes the flow and releases the last reference to it. */
+    static native long firstOnFiber(Publisher<Long> publisher);
+
+    /** Throws BROKEN, and then releases a flow. */
+    static native void releaseWhileThrowing(Publisher<Long> publisher);
+
+    static native WeirProcessor<Long, Long> identity(int capacity);
+
+    static native WeirProcessor<byte[], Long> sizes(int subscribers);
+
+    static native WeirPublisher<Long> ofDoubles();
+
+    static native WeirPublisher<Long> withNoLoop();
+
+    /** As fast as C can: numbers, or arrays of 64 bytes. */
+    static native <T> WeirPublisher<T> range(long count, boolean longs);
+
+    /** Earns a warning from -Xcheck:jni. */
+    static native void misuse();
+}

@@ -1,0 +1,37 @@
+/* Runs a Java publisher before and after DestroyJavaVM, and prints what it gives or why it fails. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <weir/jvm.h>
+#include <weir/weir.h>
+
+static int report(weir_flow *flow) {
+    uint64_t count;
+    int result = weir_run(weir_on(weir_worker(0), weir_count(flow)), &count);
+    if (result == 0)
+        printf("%" PRIu64 "\n", count);
+    else
+        puts(weir_error_message());
+    return result;
+}
+
+int main(int argc, char **argv) {
+    static char path[1 << 16];
+    snprintf(path, sizeof path, "-Djava.class.path=%s", argv[argc - 1]);
+    JavaVMInitArgs args = {JNI_VERSION_1_8, 1, &(JavaVMOption){.optionString = path}, JNI_FALSE};
+    JavaVM *vm;
+    JNIEnv *env;
+    if (JNI_CreateJavaVM(&vm, (void **)&env, &args) != JNI_OK)
+        return 1;
+    jclass flowable = (*env)->FindClass(env, "io/reactivex/rxjava3/core/Flowable");
+    jmethodID range = (*env)->GetStaticMethodID(env, flowable, "rangeLong",
+                                                "(JJ)Lio/reactivex/rxjava3/core/Flowable;");
+    jobject publisher = (*env)->CallStaticObjectMethod(env, flowable, range, (jlong)0, (jlong)10);
+    weir_flow *flow = weir_jvm_subscribe(env, publisher, &weir_i64_type, NULL);
+    int result = report(weir_ref(flow));
+    if ((*vm)->DestroyJavaVM(vm) != JNI_OK ||
+        (result == 0 && report(weir_ref(flow)) != WEIR_ECLOSED))
+        return 1;
+    weir_unref(flow);
+    return weir_shutdown();
+}
