@@ -29,6 +29,7 @@ include tests/flows/local.mk
 include tests/signals/local.mk
 include tests/fibers/local.mk
 include tests/stress/local.mk
+include tests/model/local.mk
 include tests/conformance/local.mk
 include tests/bench/local.mk
 include tests/bench/survey/local.mk
