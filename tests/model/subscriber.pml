@@ -6,8 +6,8 @@
  * channel.pml has the steps of the channel; here each operation on it is one.
  *
  * mirrors rs/subscribe.c: subscription_of dismiss fail_from_afar on_subscribe accept_item on_next
- * mirrors rs/subscribe.c: on_complete call_request begin_call on_call_end hang_up owes_enough
- * mirrors rs/subscribe.c: listen_start listen_step listen_pull listen_close
+ * mirrors rs/subscribe.c: terminate on_complete call_request begin_call on_call_end hang_up
+ * mirrors rs/subscribe.c: owes_enough listen_start listen_step listen_pull listen_close
  *
  * case LAWFUL: the publisher keeps the rules
  * fault GREETING_IS_SILENT: on_subscribe does not ring
@@ -98,6 +98,12 @@ inline on_next() {
     fi
 }
 
+inline on_complete() {
+    terminated = true;
+    bell_ring(BELL, SUBSCRIBED);
+    close_channel()
+}
+
 #ifdef FLOODING
 #define may_send true
 #else
@@ -109,7 +115,7 @@ active proctype publisher() {
     on_subscribe();
     do
     :: received < ITEMS && may_send -> on_next()
-    :: received == ITEMS -> completed = true; terminated = true; close_channel(); break
+    :: received == ITEMS -> completed = true; on_complete(); break
     :: cancels -> break
     od;
     unref()
@@ -147,9 +153,9 @@ inline hang_up() {
 
 inline listen_step() {
     bell_arm(BELL, SUBSCRIBED);
-    when(broke_rule, hang_up());
+    when(broke_rule || terminated, hang_up());
     if
-    :: !calling && owes_enough && !terminated ->
+    :: !calling && owes_enough ->
 #ifdef REFS_AFTER_UNLOCK
         got = subscription;
         when(got, ref());
