@@ -4,6 +4,10 @@
  * The sleeper announces itself, fences and looks for work once more; the waker publishes work,
  * fences and looks for a sleeper. The spin adapts: it is kept only while waits are short and the
  * waker runs on another core, so a quiet or crowded machine spends next to nothing on it.
+ *
+ * order: both fences are full, so the looks may be relaxed. A waker that reads AWAKE read it before
+ *        the sleeper's next announcement, whose second look then finds the work. The work has a
+ *        release and an acquire of its own, and `waker_cpu` is only a hint.
  */
 #ifndef WEIR_LIB_PARKER_H
 #define WEIR_LIB_PARKER_H

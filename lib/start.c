@@ -2,6 +2,9 @@
  * weir_start and weir_on. A weir_started is the root of a tree of its own, and two wake-ups reach
  * it: `begin`, and `cancel` if the canceller sets CANCEL_SENT before the loop sets ENDED. The root
  * waits for every wake-up that was sent, so after it has left the loop no one touches that again.
+ *
+ * order: both bits are set by read-modify-writes of one word, so all agree on which came first. The
+ *        root's fields reach its loop, and the outcome its origin, through the inboxes.
  */
 #include "lib/start.h"
 

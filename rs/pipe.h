@@ -7,6 +7,11 @@
  * item with a plain store, and may miss a consumer that has just begun to wait; so while `producing`
  * is set, a consumer that waits looks again after a while, by which time each has seen the other.
  *
+ * order: `published` and `sealed` release items to the consumer, and `spare` releases a chunk that
+ *        it has finished reading. A consumer that acquires `producing` as false has seen every item
+ *        of the last turn, and the fence that begins the next shows its bell to the producer.
+ *        `abandoned` carries no data. `failure` and `cut_short` come with the pump's last wake-up.
+ *
  * The pipe lies in the consumer's node, which outlives the pump because that is its child.
  */
 #ifndef WEIR_RS_PIPE_H

@@ -5,6 +5,11 @@
  * wait for a request that is blocked on an executor (3.5).
  *
  * Signals run on the publisher's thread, whose current error they leave as it was.
+ *
+ * order: `requested` is released after items are claimed, so a signal that acquires it finds their
+ *        room. The flags carry no data, and reach the node as bell.h says; errors go by the channel's
+ *        lock. Signals are ordered among themselves by the publisher (1.3), so `greeted` and
+ *        `received` are atomic only in case it breaks that rule.
  */
 #include "rs/subscribe.h"
 

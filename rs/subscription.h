@@ -2,6 +2,9 @@
  * The subscription that weir_publisher and weir_processor give. Each is served by a task on a loop, and
  * only that signals. `request` and `cancel` set a number and ring its bell, so they never recurse into
  * `on_next` (3.3), and do nothing once the task has ended (3.6, 3.7).
+ *
+ * order: `requested` is released and acquired, so `on_next` sees what was written before the request.
+ *        The flags carry no data, and reach the task as bell.h says.
  */
 #ifndef WEIR_RS_SUBSCRIPTION_H
 #define WEIR_RS_SUBSCRIPTION_H

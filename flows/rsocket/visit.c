@@ -3,7 +3,8 @@
  * through a boundary; the driver waits for those to leave, so that its loop is there for them.
  *
  * `visitors` counts in twos, and its low bit says that the connection has closed. Setting that bit
- * publishes the reason.
+ * publishes the reason. Every change is a read-modify-write, so a visitor is either counted before
+ * the close or sees it; and leaving releases, so the driver ends after all that its visitors did.
  */
 #include <weir/parallel.h>
 

@@ -7,6 +7,11 @@
  *                  queued, under the lock, only if `idle` is empty and a thread exists.
  * idle-first:      a thread joins `idle` before it reports its job, so that a waiter who submits
  *                  the next at once finds it there.
+ * order:           a job is released by `handed`, the ring, the lock or the start of its thread, and
+ *                  its result by the inbox. Dropping a job releases it to the thread whose swap of
+ *                  `state` then fails, which acquires and frees it. `in_use` rises under the lock, so
+ *                  a runner that has retired sees it. Counts that are read without the lock are
+ *                  hints: whatever depends on them is decided again under it.
  */
 #include "lib/alloc.h"
 #include "lib/error.h"

@@ -68,7 +68,7 @@ static void via_cancel(weir_node *node) {
         return;
     }
     take_lock(&job->interrupt_lock);
-    store_release(&job->cancelled, true);
+    store_release(&job->cancelled, true); /* for weir_job_check, which takes no lock */
     wake_if_cancelled(job);
     if (job->interrupt)
         job->interrupt(job->interrupt_data);
