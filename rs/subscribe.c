@@ -70,9 +70,9 @@ static weir_rs_subscription *subscription_of(struct subscriber *subscriber, bool
     subscriber->dismissed |= for_good;
     if (for_good)
         subscriber->subscription = NULL;
+    else if (subscription)
+        subscription->ops->ref(subscription); /* or a signal might dismiss and free it first */
     drop_lock(&subscriber->lock);
-    if (subscription && !for_good)
-        subscription->ops->ref(subscription);
     return subscription;
 }
 

@@ -36,7 +36,8 @@ typedef struct weir_subscribe_options {
  * It requests `capacity` items, and more whenever half of that has been taken. A cancel cancels the
  * subscription; what is held is delivered, and then it fails with WEIR_ECANCELED. A publisher that
  * breaks a rule is cancelled, and fails the flow with WEIR_EPROTOCOL and the rule's number. A second
- * subscription is cancelled (2.5), and signals after the end are ignored. Pure.
+ * subscription is cancelled (2.5), and signals after the end are ignored. The subscription's `ref` is
+ * called under a lock, so it must only count. Pure.
  *
  * @param options  Copied; NULL for the defaults. An executor must outlive every run.
  */

@@ -86,6 +86,8 @@ static struct puppet *puppet_of(weir_rs_subscription *subscription) {
 }
 
 static void subscription_ref(weir_rs_subscription *self) {
+    if (puppet_of(self)->on_ref)
+        puppet_of(self)->on_ref(puppet_of(self));
     tally_add(&puppet_of(self)->refs, 1);
 }
 

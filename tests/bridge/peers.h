@@ -23,12 +23,13 @@ void probe_cancel(struct probe *probe);
 /* Wait until the publisher has let go, and check what came. `ended` counts the last signals. */
 void probe_finish(struct probe *probe, long ended, int code);
 
-/* A publisher with one subscription, which does what its two functions say. */
+/* A publisher with one subscription, which does what its functions say. */
 struct puppet {
     weir_rs_publisher base;
     weir_rs_subscription subscription;
     void (*on_subscribe)(struct puppet *puppet); /* default: puppet_greet */
     void (*on_request)(struct puppet *puppet);   /* default: nothing */
+    void (*on_ref)(struct puppet *puppet);       /* before the subscription is counted */
     weir_rs_subscriber *subscriber;
     tally refs, requests, requested, cancels;
     long sent;

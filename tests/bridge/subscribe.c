@@ -274,6 +274,33 @@ Test(subscribe, signals_leave_the_current_error_of_the_publishers_thread) {
     puppet_finish(&puppet);
 }
 
+static pthread_t offender;
+
+static void *send_unrequested(void *puppet) {
+    while (!tally_get(&((struct puppet *)puppet)->cancels))
+        puppet_send(puppet, 1);
+    return NULL;
+}
+
+/* The first reference is taken in on_subscribe, and the second to make a request. */
+static void offend_during_second_ref(struct puppet *puppet) {
+    long refs = tally_get(&puppet->refs);
+    if (refs < 2)
+        return;
+    puppet->on_ref = NULL;
+    offender = thread_start(send_unrequested, puppet);
+    let_others_run();
+    cr_expect_eq(tally_get(&puppet->refs), refs, "the subscription was let go meanwhile");
+}
+
+Test(subscribe, broken_rule_cannot_free_a_subscription_that_is_about_to_be_called) {
+    struct puppet puppet = {.on_ref = offend_during_second_ref};
+    expect_failure(weir_run(weir_drain(puppet_flow(&puppet, 4, NULL)), NULL), WEIR_EPROTOCOL,
+                   "1.1");
+    pthread_join(offender, NULL);
+    puppet_finish(&puppet);
+}
+
 static weir_flow *there_and_back(weir_loop *loop, weir_flow *flow, size_t capacity) {
     weir_rs_publisher *publisher = weir_publisher(loop, flow);
     weir_flow *back =

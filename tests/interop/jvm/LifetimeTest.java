@@ -15,6 +15,7 @@ import java.util.regex.Pattern;
 import javax.management.JMException;
 import javax.management.ObjectName;
 import org.testng.annotations.Test;
+import weir.WeirException;
 import weir.WeirPublisher;
 
 /** References, threads and stacks. */
@@ -111,6 +112,18 @@ public final class LifetimeTest {
     public void releasingAFlowLeavesAPendingExceptionAlone() {
         Support.expectFailure(Pipelines.BROKEN, "still pending",
                 () -> Pipelines.releaseWhileThrowing(Flowable.never()));
+    }
+
+    @Test
+    public void shutdownFailsEverySubscriber() throws InterruptedException {
+        try (var numbers = Pipelines.numbers(Long.MAX_VALUE, false)) {
+            TestSubscriber<Long> idle = Flowable.fromPublisher(numbers).test(0);
+            TestSubscriber<Long> busy = Flowable.fromPublisher(numbers).filter(item -> item == 0).test();
+            Support.await("items flow", () -> busy.values().size() == 1);
+            Pipelines.shutdown();
+            idle.await().assertError(WeirException.class);
+            busy.await().assertError(WeirException.class);
+        }
     }
 
     @Test
