@@ -4,6 +4,7 @@ set -u
 # shellcheck source=tests/nats/common.sh
 . "${top_srcdir:?}/tests/nats/common.sh"
 
+cluster_lines=${CLUSTER_LINES:-100000}
 workers=()
 
 # start_workers OPTION...: the first is at work, and so holds messages, before the others start.
@@ -43,7 +44,7 @@ a_worker_dies() {
         kill -TERM "${workers[@]:1}" && wait "${workers[1]}" && wait "${workers[2]}"
 }
 
-# To hold the backlog would take some 400 MiB.
+# To hold the backlog would take hundreds of MiB.
 memory_is_flat() {
     local early late
     read -r early late <memory && echo "$early KiB after a tenth, $late KiB at the end" &&
@@ -64,7 +65,7 @@ print(*(s.getsockname()[1] for s in sockets))')
 }
 
 a_worker_and_the_leader_die() {
-    local lines=${CLUSTER_LINES:-100000} leader witness
+    local lines=$cluster_lines leader witness
     text "$lines" >input && start_cluster && "$program" -r 3 feed input || return
     start_workers -r 3 || return
     "$program" -r 3 -a 2 -n $all collect >out &
@@ -81,6 +82,6 @@ a_worker_and_the_leader_die() {
 check '1,000,000 messages give the one-machine result though a worker is killed' a_worker_dies
 check "a worker's memory is flat under that backlog" memory_is_flat
 sed 's/^/# /' .output
-check "in a cluster of three, so they do though the stream's leader is killed too" \
+check "$cluster_lines do in a cluster of three, though the stream's leader is killed too" \
     a_worker_and_the_leader_die
 finish

@@ -119,6 +119,32 @@ Test(tries, a_plain_filter_neither_loses_a_message_nor_spins) {
     expect_buried("dropped unacknowledged");
 }
 
+static int fail_at_13(void *ctx, const void *message, void *out) {
+    (void)ctx;
+    return number_in(message) == 13 ? weir_fail(-EDOM, "unlucky")
+                                    : weir_copy(&weir_nats_message_type, out, message, 1);
+}
+
+static void expect_buried_by_failing(weir_flow *in) {
+    weir_flow *flow = weir_map_parallel(in, &weir_nats_message_type, fail_at_13, NULL);
+    weir_task *run = weir_nats_ack_each(nats, weir_tap(flow, sight, &seen));
+    weir_retry_options again = {.attempts = 20, .delay = weir_millis(1), .factor = 1.5};
+    expect_success(weir_run(weir_retry(run, &again, NULL), NULL));
+    expect_buried("dropped unacknowledged");
+    seen.times[13]++, seen.total++;
+    expect_each_once(&seen, 40);
+}
+
+Test(tries, a_message_that_fails_a_stage_in_run_after_run_is_buried_alone) {
+    set_up(40);
+    expect_buried_by_failing(weir_buffer(TRIES(.dead_letter = "dead"), 40));
+}
+
+Test(tries, so_is_one_that_fails_a_stage_on_another_loop) {
+    set_up(40);
+    expect_buried_by_failing(weir_flow_on(weir_worker(0), TRIES(.dead_letter = "dead")));
+}
+
 static weir_task *hang(void *running, const void *message) {
     (void)message;
     *(bool *)running = true;
