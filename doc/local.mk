@@ -7,6 +7,7 @@ if HAVE_NATS
 examples += doc/examples/wordfreq-nats
 endif
 doc_examples_wordfreq_nats_LDADD = $(nats_libs)
+EXTRA_doc_examples_wordfreq_nats_DEPENDENCIES = flows/nats/libweir-nats.la
 EXTRA_DIST += doc/examples/words.h doc/examples/wordfreq-nats.sh
 
 log_sources = doc/examples/logs.c doc/examples/logs.h

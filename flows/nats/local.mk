@@ -24,9 +24,11 @@ flows_nats_libweir_nats_la_SOURCES = \
 	flows/nats/window.c \
 	flows/nats/window.h
 flows_nats_libweir_nats_la_CFLAGS = $(AM_CFLAGS) $(NATS_CFLAGS) -fvisibility=hidden $(CALL_CFLAGS)
-flows_nats_libweir_nats_la_LIBADD = lib/libweir.la $(NATS_LIBS)
-flows_nats_libweir_nats_la_LDFLAGS = $(lib_libweir_la_LDFLAGS)
-EXTRA_flows_nats_libweir_nats_la_DEPENDENCIES = lib/weir.map
+flows_nats_libweir_nats_la_LIBADD = $(NATS_LIBS)
+flows_nats_libweir_nats_la_DEPENDENCIES = lib/libweir.la lib/weir.map
+# Given libweir.la, libtool would link again to install, and then refuse `make install prefix=DIR`.
+flows_nats_libweir_nats_la_LDFLAGS = -version-info 0:0:0 -Wl,lib/.libs/libweir.so \
+	-Wl,-Bsymbolic-functions -Wl,--version-script=$(top_srcdir)/lib/weir.map
 
 # For programs that use it.
 nats_libs = flows/nats/libweir-nats.la lib/libweir.la $(NATS_LIBS)

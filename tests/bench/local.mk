@@ -12,7 +12,7 @@ PEERS ?= bench/peers
 RESULTS ?= bench/results.json
 
 .PHONY: bench bench-doc
-bench: tests/bench/weir-bench$(EXEEXT)
+bench: $(filter tests/bench/%,$(test_programs))
 	@python3 -B $(top_srcdir)/tests/bench/run.py --build=. --peers='$(PEERS)' \
 	    --results='$(RESULTS)' --compiler='$(CC)' --flags='$(CFLAGS) $(SANITIZER_CFLAGS)' \
 	    $(if $(ROUNDS),--rounds=$(ROUNDS)) $(if $(TARGETS_ONLY),--targets-only) $(WORKLOADS)

@@ -3,7 +3,6 @@ nats_server_sources = tests/nats/server.c tests/nats/server.h
 if HAVE_NATS
 suites += tests/nats/nats
 test_programs += tests/nats/worker tests/bench/nats-bench
-bench: tests/bench/nats-bench$(EXEEXT)
 endif
 tests_nats_nats_SOURCES = $(nats_server_sources) tests/nats/connect.c tests/nats/fixture.c \
 	tests/nats/fixture.h tests/nats/sink.c tests/nats/source.c tests/nats/tries.c
