@@ -37,7 +37,7 @@ final class Pipelines {
 
     static native long count(Object publisher, boolean longs);
 
-    /** A fiber reads one item, closes the flow and releases the last reference to it. */
+    /** A fiber reads one item, closes the flow and releases it; throws if that enters the JVM there. */
     static native long firstOnFiber(Publisher<Long> publisher);
 
     /** Throws BROKEN, and then releases a flow. */

@@ -1,4 +1,6 @@
 /* The native methods of Pipelines.java, which says what each does. */
+#include <pthread.h>
+
 #include <weir/jvm.h>
 #include <weir/weir.h>
 
@@ -127,8 +129,38 @@ static int read_one(weir_proc *p, void *flow, void *out) {
     return result < 0 ? result : 0;
 }
 
+static bool is_on_thread_stack(void) {
+    pthread_attr_t attributes;
+    void *base;
+    size_t size;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &base, &size);
+    pthread_attr_destroy(&attributes);
+    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)base < size;
+}
+
+/* A JVM may well survive a call from another stack, so a copy of its functions keeps watch. */
+static const struct JNINativeInterface_ *real_functions;
+static int deletions, stray_deletions;
+
+static void watch_deletion(JNIEnv *env, jobject reference) {
+    deletions++;
+    stray_deletions += !is_on_thread_stack();
+    real_functions->DeleteGlobalRef(env, reference);
+}
+
 METHOD(jlong, firstOnFiber, jobject publisher) {
-    return run(env, weir_sp(&weir_i64_type, read_one, from_java(env, publisher, true, 0)));
+    weir_task *task = weir_sp(&weir_i64_type, read_one, from_java(env, publisher, true, 0));
+    struct JNINativeInterface_ watched = *(real_functions = *env);
+    watched.DeleteGlobalRef = watch_deletion;
+    deletions = stray_deletions = 0;
+    *env = &watched;
+    jlong first = run(env, task);
+    *env = real_functions;
+    if (!deletions || stray_deletions)
+        weir_jvm_throw(env, weir_fail(BROKEN, "%d of %d references were deleted on a fiber's stack",
+                                      stray_deletions, deletions));
+    return first;
 }
 
 METHOD(void, releaseWhileThrowing, jobject publisher) {
