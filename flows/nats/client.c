@@ -239,14 +239,20 @@ static void set_recovery(natsOptions *to) {
     natsOptions_SetFailRequestsOnDisconnect(to, true);
 }
 
-/* nats.c quotes parts of a URL or a credentials file that it cannot read, so only TLS gets details. */
-static int fail_to_connect(natsStatus status) {
+/* nats.c quotes parts of a URL or a credentials file that it cannot read. */
+static const char *safe_detail_of(const weir_nats *nats, natsStatus status) {
+    if (status == NATS_INVALID_ARG)
+        return "the url or a credential is malformed";
+    if (status == NATS_ERR && nats->options.credentials_file)
+        return "the credentials_file is malformed, or the server refuses";
+    return status == NATS_ERR || status == NATS_SSL_ERROR ? detail_of(status)
+                                                          : natsStatus_GetText(status);
+}
+
+static int fail_to_connect(const weir_nats *nats, natsStatus status) {
     int code = code_of(status, 0);
     return weir_fail(code == PASSING || code == WEIR_ECLOSED ? -ECONNREFUSED : code,
-                     "cannot connect to NATS: %s",
-                     status == NATS_SSL_ERROR     ? detail_of(status)
-                     : status == NATS_INVALID_ARG ? "the url or a credential is malformed"
-                                                  : natsStatus_GetText(status));
+                     "cannot connect to NATS: %s", safe_detail_of(nats, status));
 }
 
 static int open_connection(weir_nats *nats, natsOptions *options) {
@@ -256,7 +262,7 @@ static int open_connection(weir_nats *nats, natsOptions *options) {
     set_recovery(options);
     natsStatus status = set_servers(options, given->url);
     if (status || (status = set_security(options, given)))
-        return fail_to_connect(status);
+        return fail_to_connect(nats, status);
     int result = given->configure ? given->configure(given->ctx, options) : 0;
     if (result < 0)
         return result;
@@ -265,7 +271,7 @@ static int open_connection(weir_nats *nats, natsOptions *options) {
         status =
             natsConnection_JetStream(&nats->js, connection, &(jsOptions){.Wait = ANSWER_MILLIS});
     if (status) {
-        result = fail_to_connect(status);
+        result = fail_to_connect(nats, status);
         natsConnection_Destroy(connection);
         return result;
     }
@@ -281,7 +287,7 @@ static int connect_first(weir_nats *nats) {
         return weir_fail(WEIR_ECLOSED, CLIENT_FREED);
     natsOptions *options = NULL;
     natsStatus status = natsOptions_Create(&options);
-    int result = status ? fail_to_connect(status) : open_connection(nats, options);
+    int result = status ? fail_to_connect(nats, status) : open_connection(nats, options);
     natsOptions_Destroy(options);
     return result;
 }

@@ -140,7 +140,7 @@ Test(tries, a_message_that_fails_a_stage_in_run_after_run_is_buried_alone) {
     expect_buried_by_failing(weir_buffer(TRIES(.dead_letter = "dead"), 40));
 }
 
-Test(tries, so_is_one_that_fails_a_stage_on_another_loop) {
+Test(tries, a_message_from_another_loop_that_fails_a_stage_is_buried_alone) {
     set_up(40);
     expect_buried_by_failing(weir_flow_on(weir_worker(0), TRIES(.dead_letter = "dead")));
 }
