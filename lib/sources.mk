@@ -138,6 +138,7 @@ lib_sources += \
 	lib/port/port.h \
 	lib/port/sem.c \
 	lib/queue.c \
+	lib/regrow.h \
 	lib/resource/holding.c \
 	lib/resource/resource.h \
 	lib/resource/use.c \
@@ -189,6 +190,7 @@ lib_sources += \
 	rs/publisher.c \
 	rs/pump.c \
 	rs/reader.c \
+	rs/reader.h \
 	rs/runtime.c \
 	rs/subscribe.c \
 	rs/subscribe.h \

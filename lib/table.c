@@ -5,33 +5,40 @@
  * that a position needs, and more of the hash in the rest; 0 is free.
  *
  * An entry has only a sketch of a weir_bytes key, which for a short key is all there is to it. The
- * keys themselves lie in an array of their own.
+ * keys themselves lie in an array of their own, and in a large table the short ones share blocks.
  */
 #include <weir/bytes.h>
 #include <weir/table.h>
 
-#include "lib/alloc.h"
 #include "lib/hash.h"
+#include "lib/regrow.h"
 #include "lib/type.h"
 
 #define MAX_ENTRIES ((size_t)1 << 31)
 
 enum {
-    SKETCHED_WHOLE = 12
+    SKETCHED_WHOLE = 12,
+    UNPACKED_KEYS = 256, /* the first so many have a block each */
+    LONGEST_PACKED = 64,
+    PACK_SIZE = 960,
+    REINDEX_AHEAD = 16
 };
 
 struct sketch {
     uint64_t ends, middle_and_size;
 };
 
-/* One allocation: this, 2 * capacity slots, the entries, and the keys if they are weir_bytes. */
+/* One allocation: this, the entries, and 2 * capacity slots. */
 struct weir_table_store {
     size_t capacity, size;
     size_t value_at, stride;
     uint32_t mask;
-    char *entries;
-    weir_bytes *keys;
-    _Alignas(WEIR_MAX_ALIGN) uint32_t slots[];
+    uint32_t packed; /* how much of `pack` is used */
+    weir_handle *pack;
+    weir_bytes *keys; /* NULL unless it has had keys of that type */
+    size_t key_room;
+    uint32_t *slots;
+    _Alignas(WEIR_MAX_ALIGN) char entries[];
 };
 
 /* The commonest keys are hashed and compared inline. */
@@ -104,7 +111,7 @@ static ALWAYS_INLINE struct query query_for(const weir_type *type, enum key_shap
 }
 
 static char *entry_at(const struct weir_table_store *store, size_t index) {
-    return store->entries + index * store->stride;
+    return (char *)store->entries + index * store->stride;
 }
 
 static void *key_at(const struct weir_table_store *store, size_t index) {
@@ -146,25 +153,36 @@ static NOINLINE uint32_t *find_any(const weir_table *table, const void *key) {
     return find_as(table, shape_of(table->key_type), key);
 }
 
-static NOINLINE struct query query_of_entry(const weir_table *table, size_t index) {
-    return query_for(table->key_type, shape_of(table->key_type), key_at(table->store, index));
+static NOINLINE uint32_t hash_of(const weir_table *table, const void *key) {
+    return query_for(table->key_type, shape_of(table->key_type), key).hash;
+}
+
+static uint32_t hash_of_entry(const weir_table *table, size_t index) {
+    return hash_of(table, key_at(table->store, index));
 }
 
 /* Give entry `index`, whose key is in no other, a slot. */
-static void add_to_index(const weir_table *table, size_t index) {
-    struct weir_table_store *store = table->store;
-    struct query query = query_of_entry(table, index);
-    uint32_t at = query.hash;
+static void add_to_index(struct weir_table_store *store, size_t index, uint32_t hash) {
+    uint32_t at = hash;
     while (store->slots[at & store->mask])
         at++;
-    store->slots[at & store->mask] = (query.hash & ~store->mask) | (uint32_t)(index + 1);
-    if (store->keys)
-        memcpy(entry_at(store, index), &query.sketch, sizeof query.sketch);
+    store->slots[at & store->mask] = (hash & ~store->mask) | (uint32_t)(index + 1);
 }
 
-static void store_free(struct weir_table_store *store) {
-    if (store)
-        weir__free(store, store->size);
+/* Each slot is likely to miss the cache, so several are fetched at once. */
+static void reindex(const weir_table *table) {
+    struct weir_table_store *store = table->store;
+    uint32_t hashes[REINDEX_AHEAD] = {0};
+    memset(store->slots, 0, 2 * store->capacity * sizeof *store->slots);
+    for (size_t i = 0; i < table->count + REINDEX_AHEAD; i++) {
+        uint32_t *hash = &hashes[i % REINDEX_AHEAD];
+        if (i >= REINDEX_AHEAD)
+            add_to_index(store, i - REINDEX_AHEAD, *hash);
+        if (i < table->count) {
+            *hash = hash_of_entry(table, i);
+            __builtin_prefetch(&store->slots[*hash & store->mask], 1);
+        }
+    }
 }
 
 static size_t round_up(size_t size, size_t align) {
@@ -182,57 +200,72 @@ static int check_types(const weir_table *table) {
     return 0;
 }
 
-static struct weir_table_store *store_new(const weir_table *table, size_t capacity) {
+static void lay_out_entries(struct weir_table_store *store, const weir_table *table) {
     bool sketches = shape_of(table->key_type) == BYTES_KEY;
     size_t align = max_size(8, max_size(table->key_type->align, table->value_type->align));
-    size_t value_at = round_up(sketches ? sizeof(struct sketch) : table->key_type->size, align);
-    size_t stride = round_up(value_at + table->value_type->size, align);
-    size_t size = sizeof(struct weir_table_store) +
-                  capacity * (2 * sizeof(uint32_t) + stride + (sketches ? sizeof(weir_bytes) : 0));
-    struct weir_table_store *store = weir__alloc(size);
+    store->value_at = round_up(sketches ? sizeof(struct sketch) : table->key_type->size, align);
+    store->stride = round_up(store->value_at + table->value_type->size, align);
+}
+
+/* Twice the room for entries. Whether there was the memory. */
+static bool enlarge_store(weir_table *table) {
+    struct weir_table_store head = {0};
+    if (table->store)
+        head = *table->store;
+    else
+        lay_out_entries(&head, table);
+    head.capacity = max_size(4, 2 * head.capacity);
+    size_t size = sizeof head + head.capacity * (head.stride + 2 * sizeof *head.slots);
+    struct weir_table_store *store = regrow(table->store, head.size, size);
     if (!store)
-        return NULL;
-    char *entries = (char *)(store->slots + 2 * capacity);
-    *store =
-        (struct weir_table_store){capacity,
-                                  size,
-                                  value_at,
-                                  stride,
-                                  (uint32_t)(2 * capacity - 1),
-                                  entries,
-                                  sketches ? (weir_bytes *)(entries + capacity * stride) : NULL};
-    memset(store->slots, 0, 2 * capacity * sizeof(uint32_t));
-    return store;
+        return false;
+    *store = head;
+    store->size = size;
+    store->mask = (uint32_t)(2 * store->capacity - 1);
+    store->slots = (uint32_t *)entry_at(store, store->capacity);
+    table->store = store;
+    return true;
 }
 
 static int grow(weir_table *table) {
-    struct weir_table_store *old = table->store;
     int result = check_types(table);
     if (result < 0)
         return result;
     if (table->count == MAX_ENTRIES)
         return as_failure(weir_fail(WEIR_ELIMIT, "weir_table: more than %zu entries", MAX_ENTRIES));
     weir__hash_prepare();
-    struct weir_table_store *store = store_new(table, old ? 2 * old->capacity : 4);
-    if (!store)
+    if (!enlarge_store(table))
         return as_failure(weir__no_memory());
-    table->store = store;
-    if (!old)
-        return 0;
-    memcpy(store->entries, old->entries, table->count * store->stride);
-    if (store->keys)
-        memcpy(store->keys, old->keys, table->count * sizeof *store->keys);
-    store_free(old);
-    for (size_t i = 0; i < table->count; i++)
-        add_to_index(table, i);
+    reindex(table);
     return 0;
 }
 
-static int keep_key(const weir_type *type, void *to, const void *key) {
-    const weir_bytes *bytes = key;
-    if (type == &weir_bytes_type)
-        return weir_bytes_clone(bytes->data, bytes->size, to);
-    return type_copy(type, to, key, 1);
+static int pack_key(struct weir_table_store *store, const weir_bytes *key, weir_bytes *to) {
+    if (!store->pack || store->packed + key->size > PACK_SIZE) {
+        weir_handle_unref(store->pack);
+        store->packed = 0;
+        if (!(store->pack = weir_handle_new(PACK_SIZE, NULL)))
+            return WEIR_ENOMEM;
+    }
+    char *data = store->pack->data + store->packed;
+    move_value(data, key->data, key->size);
+    store->packed += (uint32_t)key->size;
+    *to = (weir_bytes){data, key->size, weir_handle_ref(store->pack)};
+    return 0;
+}
+
+static int keep_bytes(struct weir_table_store *store, size_t index, const weir_bytes *key) {
+    if (index == store->key_room) {
+        weir_bytes *keys = regrow(store->keys, index * sizeof *key, store->capacity * sizeof *key);
+        if (!keys)
+            return weir__no_memory();
+        store->keys = keys;
+        store->key_room = store->capacity;
+    }
+    *(struct sketch *)entry_at(store, index) = sketch_of(key);
+    return index >= UNPACKED_KEYS && key->size <= LONGEST_PACKED
+               ? pack_key(store, key, &store->keys[index])
+               : weir_bytes_clone(key->data, key->size, &store->keys[index]);
 }
 
 static NOINLINE void *add(weir_table *table, const void *key) {
@@ -242,24 +275,38 @@ static NOINLINE void *add(weir_table *table, const void *key) {
     }
     if ((!table->store || table->count == table->store->capacity) && grow(table) < 0)
         return NULL;
-    int result = keep_key(table->key_type, key_at(table->store, table->count), key);
+    int result = shape_of(table->key_type) == BYTES_KEY
+                     ? keep_bytes(table->store, table->count, key)
+                     : type_copy(table->key_type, entry_at(table->store, table->count), key, 1);
     if (result < 0) {
         weir_throw(weir_catch(result));
         return NULL;
     }
-    add_to_index(table, table->count++);
+    add_to_index(table->store, table->count++, hash_of(table, key));
     return memset(weir_table_value(table, table->count - 1), 0, table->value_type->size);
+}
+
+static ALWAYS_INLINE void *value_in(const struct weir_table_store *store, uint32_t slot) {
+    return slot ? entry_at(store, (slot & store->mask) - 1) + store->value_at : NULL;
+}
+
+/* Apart from the rest, each of these needs few registers. */
+
+static NOINLINE void *get_by_word(const weir_table *table, const void *key) {
+    return value_in(table->store, *find_as(table, WORD_KEY, key));
+}
+
+static NOINLINE void *get_by_bytes(const weir_table *table, const void *key) {
+    return value_in(table->store, *find_as(table, BYTES_KEY, key));
 }
 
 static ALWAYS_INLINE void *get(const weir_table *table, const void *key) {
     if (unlikely(!table || !key || !table->store))
         return NULL;
-    const struct weir_table_store *store = table->store;
     enum key_shape shape = shape_of(table->key_type);
-    uint32_t slot = *(shape == BYTES_KEY  ? find_as(table, BYTES_KEY, key)
-                      : shape == WORD_KEY ? find_as(table, WORD_KEY, key)
-                                          : find_any(table, key));
-    return slot ? entry_at(store, (slot & store->mask) - 1) + store->value_at : NULL;
+    return shape == BYTES_KEY  ? get_by_bytes(table, key)
+           : shape == WORD_KEY ? get_by_word(table, key)
+                               : value_in(table->store, *find_any(table, key));
 }
 
 void *weir_table_get(const weir_table *table, const void *key) {
@@ -275,7 +322,7 @@ void *weir_table_put(weir_table *table, const void *key) {
 static void free_slot(const weir_table *table, uint32_t gap) {
     uint32_t *slots = table->store->slots, mask = table->store->mask;
     for (uint32_t at = (gap + 1) & mask; slots[at]; at = (at + 1) & mask) {
-        uint32_t home = query_of_entry(table, (slots[at] & mask) - 1).hash;
+        uint32_t home = hash_of_entry(table, (slots[at] & mask) - 1);
         if (((at - home) & mask) >= ((at - gap) & mask)) {
             slots[gap] = slots[at];
             gap = at;
@@ -284,15 +331,21 @@ static void free_slot(const weir_table *table, uint32_t gap) {
     slots[gap] = 0;
 }
 
-static void drop_entry(const weir_table *table, size_t index) {
-    type_drop(table->key_type, key_at(table->store, index), 1);
-    type_drop(table->value_type, weir_table_value(table, index), 1);
+static void drop_entries(const weir_table *table, size_t first, size_t n) {
+    const struct weir_table_store *store = table->store;
+    if (store->keys)
+        type_drop(table->key_type, &store->keys[first], n);
+    for (size_t i = first; i < first + n; i++) {
+        if (!store->keys)
+            type_drop(table->key_type, entry_at(store, i), 1);
+        type_drop(table->value_type, entry_at(store, i) + store->value_at, 1);
+    }
 }
 
 static void move_last_entry(const weir_table *table, uint32_t to) {
     struct weir_table_store *store = table->store;
     size_t last = table->count - 1;
-    uint32_t at = query_of_entry(table, last).hash;
+    uint32_t at = hash_of_entry(table, last);
     while ((store->slots[at & store->mask] & store->mask) != last + 1)
         at++;
     store->slots[at & store->mask] -= (uint32_t)last - to;
@@ -307,7 +360,7 @@ bool weir_table_remove(weir_table *table, const void *key) {
         return false;
     uint32_t index = (*slot & table->store->mask) - 1;
     free_slot(table, (uint32_t)(slot - table->store->slots));
-    drop_entry(table, index);
+    drop_entries(table, index, 1);
     if (index != table->count - 1)
         move_last_entry(table, index);
     table->count--;
@@ -326,9 +379,13 @@ void *weir_table_value(const weir_table *table, size_t index) {
 void weir_table_drop(weir_table *table) {
     if (!table)
         return;
-    for (size_t i = 0; i < table->count; i++)
-        drop_entry(table, i);
-    store_free(table->store);
+    struct weir_table_store *store = table->store;
+    if (store) {
+        drop_entries(table, 0, table->count);
+        weir_handle_unref(store->pack);
+        weir__free(store->keys, store->key_room * sizeof *store->keys);
+        weir__free(store, store->size);
+    }
     *table = (weir_table)WEIR_TABLE(table->key_type, table->value_type);
 }
 

@@ -1,4 +1,4 @@
-#include "rs/flow.h"
+#include "rs/reader.h"
 
 enum {
     SPAN_ITEMS = 256,
@@ -9,7 +9,7 @@ static void hold_failure(weir_input *input, weir_error *error) {
     weir__error_merge(&((weir_reader *)input)->failure, error);
 }
 
-static bool hold_items(weir_input *input, const void *items, size_t n) {
+bool weir__reader_hold(weir_input *input, const void *items, size_t n) {
     int result = weir_queue_push(&((weir_reader *)input)->held, items, n);
     if (unlikely(result < 0))
         hold_failure(input, weir_catch(result));
@@ -19,7 +19,7 @@ static bool hold_items(weir_input *input, const void *items, size_t n) {
 void weir_reader_open(weir_node *owner, weir_reader *reader, const weir_flow *flow) {
     const weir_type *type = flow->desc.type;
     bool in_spans = traits_of(flow, WEIR_PURE | WEIR_BULKY) == WEIR_PURE;
-    reader->input.on_next = hold_items;
+    reader->input.on_next = weir__reader_hold;
     reader->input.on_failure = hold_failure;
     reader->held.type = type;
     reader->span = in_spans ? fit_count(type->size, SPAN_BYTES, SPAN_ITEMS) : 1;

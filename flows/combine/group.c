@@ -58,9 +58,18 @@ struct member {
     bool remote, discards;
 };
 
+/* Of a group whose route is gone, or is about to go. */
+static void release_group(struct group *group) {
+    group->splitter = NULL;
+    if (group->member) {
+        group->member->pins--;
+        schedule(group->member);
+    }
+    desc_unref(group);
+}
+
 static void close_group(struct group *group) {
     struct splitter *splitter = group->splitter;
-    group->splitter = NULL;
     weir_table_remove(&splitter->open, group->desc.value);
     if (splitter->offered == group) {
         splitter->offered = NULL;
@@ -71,11 +80,7 @@ static void close_group(struct group *group) {
             weir_queue_drop(&splitter->reader.held, 1);
         schedule(&splitter->node);
     }
-    if (group->member) {
-        group->member->pins--;
-        schedule(group->member);
-    }
-    desc_unref(group);
+    release_group(group);
 }
 
 static int groups_copy(void *to, const void *from, size_t n) {
@@ -313,20 +318,18 @@ static void splitter_close(weir_node *node) {
     struct splitter *splitter = (struct splitter *)node;
     splitter->offered = NULL;
     bool cuts_short = DESC_OF(node, struct groups_flow)->strict && !consumer_of(node)->spent;
-    while (splitter->open.count) {
-        struct group *group =
-            ((struct route *)weir_table_value(&splitter->open, splitter->open.count - 1))->group;
+    for (size_t i = splitter->open.count; i-- > 0;) {
+        struct group *group = ((struct route *)weir_table_value(&splitter->open, i))->group;
         weir_node *member = group->member;
-        close_group(group);
+        release_group(group);
         if (member && cuts_short)
             weir_node_fail(member, CANCELLED);
     }
+    weir_table_drop(&splitter->open);
 }
 
 static void splitter_destroy(weir_node *node) {
-    struct splitter *splitter = (struct splitter *)node;
-    weir_table_drop(&splitter->open);
-    weir_reader_clear(&splitter->reader);
+    weir_reader_clear(&((struct splitter *)node)->reader);
 }
 
 static const weir_kind splitter_kind = {.size = sizeof(struct splitter),

@@ -5,7 +5,8 @@
  * no-holding: a batch goes when it is full, when the input waits, or when the time slice ends.
  * in-order:   batches are retired oldest first, so results and a failure keep their places.
  *
- * A reduction's flow gives nothing but, at its end, the accumulators; weir_reduce merges those.
+ * A reduction's flow gives nothing until its end, and then an item for each accumulator, on which
+ * weir_reduce merges that.
  */
 #include <weir/consume.h>
 #include <weir/executor.h>
@@ -22,8 +23,8 @@ enum {
 
 struct farm_flow {
     weir_desc desc;
-    weir_map_fn *fn; /* or a weir_fold_fn, which has the same form */
-    bool folds;
+    weir_map_fn *fn;     /* or a weir_fold_fn, which has the same form */
+    weir_fold_fn *merge; /* NULL unless it is a reduction */
 };
 
 struct batch {
@@ -56,6 +57,7 @@ struct farm {
     weir__lock lock; /* for the rest */
     size_t accumulators;
     struct accumulator *idle;
+    bool has_merged;
 };
 
 static struct batch *batch_at(const struct farm *farm, size_t age) {
@@ -63,7 +65,7 @@ static struct batch *batch_at(const struct farm *farm, size_t age) {
 }
 
 static size_t accumulator_size(const weir_desc *desc) {
-    return 2 * sizeof(struct accumulator) + desc->type->size;
+    return 2 * sizeof(struct accumulator) + desc->value_type->size;
 }
 
 /* This thread's own; or a new one, up to one for each thread; or else another's. */
@@ -123,7 +125,7 @@ static int run_batch(weir_job *job, void *ctx, void *out) {
     size_t done;
     int result;
     (void)out;
-    if (!DESC_OF(&batch->farm->stage.node, struct farm_flow)->folds) {
+    if (!DESC_OF(&batch->farm->stage.node, struct farm_flow)->merge) {
         result = apply_all(job, batch, batch->out.front, batch->out.type->size, &done);
         weir_queue_commit(&batch->out, done);
     } else if ((result = borrow_accumulator(batch->farm, &accumulator)) >= 0) {
@@ -156,7 +158,7 @@ static void on_batch_end(weir_waiter *waiter) {
 static void dispatch(struct farm *farm) {
     weir_node *node = &farm->stage.node;
     struct batch *batch = batch_at(farm, farm->busy++);
-    bool folds = DESC_OF(node, struct farm_flow)->folds;
+    bool folds = DESC_OF(node, struct farm_flow)->merge;
     if (!batch->job)
         batch->job = weir_via(weir_cpu(), &weir_void_type, run_batch, batch);
     if (!folds && weir_queue_reserve(&batch->out, batch->in.count) < 0)
@@ -231,7 +233,7 @@ static void drop_accumulator(struct farm *farm) {
     const weir_desc *desc = farm->stage.node.desc;
     struct accumulator *accumulator = farm->idle;
     farm->idle = accumulator->next;
-    type_drop(desc->type, accumulator->value, 1);
+    type_drop(desc->value_type, accumulator->value, 1);
     weir__free(accumulator, accumulator_size(desc));
 }
 
@@ -242,7 +244,7 @@ static weir_state farm_pull(weir_node *node) {
             weir_deliver_queue(node, &batch_at(farm, 0)->out);
             retire(farm);
         } else {
-            weir_deliver(node, farm->idle->value, 1);
+            weir_deliver(node, (const void *)&farm, 1);
             drop_accumulator(farm);
         }
     }
@@ -266,7 +268,7 @@ static void farm_start(weir_node *node) {
                                           .out.type = node->desc->type};
     size_t item_size =
         max_size(input_type(node)->size,
-                 DESC_OF(node, struct farm_flow)->folds ? 0 : node->desc->type->size);
+                 DESC_OF(node, struct farm_flow)->merge ? 0 : node->desc->type->size);
     farm->size = 1;
     farm->most = traits_of(desc_input(node->desc, 0), WEIR_BULKY)
                      ? 4
@@ -307,13 +309,31 @@ weir_flow *weir_map_parallel(weir_flow *in, const weir_type *type, weir_map_fn *
     return weir_flow_new(&draft.desc, sizeof draft);
 }
 
+static void swap_bytes(char *a, char *b, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        char byte = a[i];
+        a[i] = b[i];
+        b[i] = byte;
+    }
+}
+
+/* The first accumulator changes places with the empty result, so merging it costs nothing. */
+static int merge_next(void *ctx, const void *item, void *result) {
+    struct farm *farm = *(struct farm *const *)item;
+    const struct farm_flow *flow = DESC_OF(&farm->stage.node, struct farm_flow);
+    if (!farm->has_merged)
+        swap_bytes(farm->idle->value, result, flow->desc.value_type->size);
+    farm->has_merged = true;
+    return flow->merge(ctx, farm->idle->value, result);
+}
+
 weir_task *weir_reduce_parallel(weir_flow *in, const weir_type *type, const void *initial,
                                 weir_fold_fn *fold, weir_fold_fn *merge, void *ctx) {
-    struct farm_flow draft = {{DRAFT(farm_kind, "weir_reduce_parallel", type), OVER(in), .ctx = ctx,
-                               STARTING_FROM(type, initial)},
+    struct farm_flow draft = {{DRAFT(farm_kind, "weir_reduce_parallel", &weir_ptr_type), OVER(in),
+                               .ctx = ctx, STARTING_FROM(type, initial)},
                               fold,
-                              true};
+                              merge};
     weir_need(&draft.desc, fold && merge, "a function to fold and one to merge");
     weir_flow *parts = weir_flow_new(&draft.desc, sizeof draft);
-    return weir__as_one_operator(weir_reduce(parts, type, initial, merge, ctx));
+    return weir__as_one_operator(weir_reduce(parts, type, initial, merge_next, ctx));
 }

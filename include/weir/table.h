@@ -13,7 +13,7 @@ WEIR_BEGIN_DECLS
  * numbered from 0 in the order in which they came. It holds up to 2^31 of them.
  */
 typedef struct weir_table {
-    const weir_type *key_type;      /**< A weir_bytes key is cloned, so it pins no larger buffer. */
+    const weir_type *key_type;      /**< A weir_bytes key is cloned, so it pins no large buffer. */
     const weir_type *value_type;    /**< All-zero bytes must be a valid value. */
     size_t count;                   /**< How many entries; read only. */
     struct weir_table_store *store; /**< Private. */

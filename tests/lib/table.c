@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "tests/lib/tasks.h"
 
 SUITE(table);
@@ -125,6 +127,33 @@ Test(table, byte_key_does_not_pin_its_buffer) {
     weir_bytes_drop(&key);
     weir_table_drop(&table);
     expect(memcmp(kept.data, "word", 4) == 0);
+    weir_bytes_drop(&kept);
+}
+
+static weir_bytes numbered_key(char text[static 100], int k) {
+    return (weir_bytes){text, (size_t)snprintf(text, 100, "%0*d", k % 90, k), NULL};
+}
+
+Test(table, byte_keys_of_a_large_table_outlive_their_neighbours_and_the_table) {
+    weir_table table = WEIR_TABLE(&weir_bytes_type, &weir_int_type);
+    char text[100];
+    for (int k = 0; k < 5000; k++) {
+        weir_bytes key = numbered_key(text, k), older;
+        *(int *)weir_table_put(&table, &key) = k;
+        older = numbered_key(text, k / 2);
+        if (k % 4 == 1)
+            expect(weir_table_remove(&table, &older));
+    }
+    expect_eq(table.count, 3750);
+    for (size_t i = 0; i < table.count; i++) {
+        weir_bytes key = numbered_key(text, *(int *)weir_table_value(&table, i));
+        expect_eq(weir_bytes_compare(&key, weir_table_key(&table, i)), 0);
+        expect(weir_table_get(&table, &key) == weir_table_value(&table, i));
+    }
+    weir_bytes kept, wanted = numbered_key(text, *(int *)weir_table_value(&table, 3749));
+    expect_eq(weir_copy(&weir_bytes_type, &kept, weir_table_key(&table, 3749), 1), 0);
+    weir_table_drop(&table);
+    expect_eq(weir_bytes_compare(&kept, &wanted), 0);
     weir_bytes_drop(&kept);
 }
 

@@ -201,6 +201,23 @@ Test(parallel, reduce_fails_with_its_fold_or_its_input) {
                    "producer broke");
 }
 
+static int add_and_note_first(void *first, const void *part, void *sum) {
+    if (*(int64_t *)first < 0)
+        *(int64_t *)first = number_in(part);
+    return add_part(NULL, part, sum);
+}
+
+Test(parallel, reduce_keeps_one_accumulator_as_the_result_and_does_not_merge_it) {
+    struct counted zero = {&(int64_t){0}}, sum;
+    int64_t first = -1;
+    weir_task *task = weir_reduce_parallel(as_counted(weir_range(1, 101)), &counted_type, &zero,
+                                           add_part, add_and_note_first, &first);
+    cr_assert_eq(weir_run(task, &sum), 0, "%s", weir_error_message());
+    cr_expect_eq(*sum.value, 5050);
+    cr_expect_eq(first, 0);
+    weir_drop(&counted_type, &sum, 1);
+}
+
 static int refuse_to_merge(void *ctx, const void *part, void *sum) {
     (void)ctx;
     (void)part;
