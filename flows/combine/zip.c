@@ -2,10 +2,12 @@
  * all-ready: nothing is requested until every input is ready or has an item held, and then left to
  *            right; if one gives nothing, those before it keep their items.
  * shortest:  it is spent as soon as one input has ended with nothing held.
+ * in-place:  the last input's items are combined as they arrive, and held only if they are too many.
  */
 #include <weir/combine.h>
 
 #include "flows/stage/kernel.h"
+#include "rs/reader.h"
 
 struct zip_flow {
     weir_desc desc;
@@ -58,29 +60,8 @@ static weir_state recount(struct zip *zip) {
     return zip_state(&zip->node);
 }
 
-static void zip_start(weir_node *node) {
-    for (size_t i = 0; i < node->desc->input_count; i++) {
-        weir_reader *reader = &readers_of(node)[i];
-        *reader = (weir_reader){.input = {.on_ready = on_input_ready, .on_done = on_input_done}};
-        weir_reader_open(node, reader, weir_flow_input(node->desc, i));
-    }
-    recount((struct zip *)node);
-}
-
-/* How many items all the inputs hold. */
-static size_t gather(weir_node *node) {
-    size_t n = node->demand;
-    for (size_t i = 0; n && i < node->desc->input_count; i++) {
-        weir_reader *reader = &readers_of(node)[i];
-        if (!weir_reader_peek(reader))
-            weir_reader_pass_failure(reader);
-        n = min_size(n, reader->held.count);
-    }
-    return n;
-}
-
-/* `count` is a constant where that is common, which unrolls the inner loop. */
-static ALWAYS_INLINE void combine_each(weir_node *node, size_t n, size_t count) {
+/* `count` is a constant where that is common, which unrolls the inner loops. */
+static ALWAYS_INLINE void combine_each(weir_node *node, const void *last, size_t n, size_t count) {
     weir_combine_fn *combine = DESC_OF(node, struct zip_flow)->combine;
     void (*drop)(void *, size_t) = node->desc->type->drop;
     weir_reader *readers = readers_of(node);
@@ -89,7 +70,7 @@ static ALWAYS_INLINE void combine_each(weir_node *node, size_t n, size_t count) 
     struct per_item to = per_item_for(node);
     size_t given = 0, sizes[] = {readers[0].held.type->size, readers[count - 1].held.type->size};
     for (size_t i = 0; i < count; i++)
-        items[i] = readers[i].held.front;
+        items[i] = i < count - 1 ? readers[i].held.front : last;
     for (; given < n && weir_try(node, combine(ctx, items, count, out)) >= 0; given++) {
         bool more = per_item_deliver(&to, out);
         if (unlikely(drop))
@@ -102,32 +83,69 @@ static ALWAYS_INLINE void combine_each(weir_node *node, size_t n, size_t count) 
     spend_demand(node, given);
 }
 
-/* How many items of each input it used. */
-static size_t combine_held(weir_node *node, size_t n) {
+/* Combine up to `n` items of the last input with those that the others hold. @return How many. */
+static ALWAYS_INLINE size_t combine_of(weir_node *node, const void *last, size_t n, size_t count) {
     const struct zip_flow *flow = DESC_OF(node, struct zip_flow);
     weir_reader *readers = readers_of(node);
-    if (flow->kernel) {
+    n = min_size(n, node->demand);
+    for (size_t i = 0; i < count - 1; i++)
+        n = min_size(n, readers[i].held.count);
+    if (n && flow->kernel) {
         void *out = (char *)readers + results_offset(2);
         n = min_size(n, kernel_span(flow->desc.type));
-        flow->kernel(flow->desc.ctx, readers[0].held.front, readers[1].held.front, n, out);
+        flow->kernel(flow->desc.ctx, readers[0].held.front, last, n, out);
         weir_deliver(node, out, n);
-    } else if (flow->desc.input_count == 2) {
-        combine_each(node, n, 2);
     } else {
-        combine_each(node, n, flow->desc.input_count);
+        combine_each(node, last, n, count);
     }
+    for (size_t i = 0; i < count - 1; i++)
+        weir_queue_drop(&readers[i].held, n);
     return n;
+}
+
+static size_t combine_with(weir_node *node, const void *last, size_t n) {
+    size_t count = node->desc->input_count;
+    return count == 2 ? combine_of(node, last, n, 2) : combine_of(node, last, n, count);
+}
+
+static bool on_last_items(weir_input *input, const void *items, size_t n) {
+    weir_node *node = input->link.owner;
+    const weir_queue *held = &((weir_reader *)input)->held;
+    size_t used = held->count ? 0 : combine_with(node, items, n);
+    return !node->dismissing &&
+           (used == n ||
+            weir__reader_hold(input, item_after(items, used * held->type->size), n - used));
+}
+
+static void zip_start(weir_node *node) {
+    size_t count = node->desc->input_count;
+    for (size_t i = 0; i < count; i++) {
+        weir_reader *reader = &readers_of(node)[i];
+        *reader = (weir_reader){.input = {.on_ready = on_input_ready, .on_done = on_input_done}};
+        weir_reader_open(node, reader, weir_flow_input(node->desc, i));
+    }
+    readers_of(node)[count - 1].input.on_next = on_last_items;
+    recount((struct zip *)node);
+}
+
+static void zip_round(weir_node *node) {
+    weir_reader *reader = readers_of(node), *last = reader + node->desc->input_count - 1;
+    size_t demand = node->demand;
+    while (reader != last && weir_reader_peek(reader))
+        reader++;
+    if (reader == last && last->held.count)
+        weir_queue_drop(&last->held, combine_with(node, last->held.front, last->held.count));
+    else if (reader == last)
+        weir_request(&last->input, last->span);
+    if (unlikely(reader->failure) && node->demand == demand && !node->failure)
+        weir_reader_pass_failure(reader);
 }
 
 static weir_state zip_pull(weir_node *node) {
     weir_state state = zip_state(node);
     for (size_t rounds = node->demand;
          rounds && node->demand && state == WEIR_MORE && !node->failure; rounds--) {
-        size_t n = gather(node);
-        if (n)
-            n = combine_held(node, n);
-        for (size_t i = 0; i < node->desc->input_count; i++)
-            weir_queue_drop(&readers_of(node)[i].held, n);
+        zip_round(node);
         state = recount((struct zip *)node);
     }
     return state;

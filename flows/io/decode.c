@@ -102,6 +102,7 @@ static int decode_step(void *ctx, void *state, const void *item, weir_outlet *ou
     }
     return result;
 }
+DEFINE_STEPS(decode)
 
 static int decode_begin(void *ctx, void *state, weir_outlet *outlet) {
     struct decoder *self = state;
@@ -135,7 +136,7 @@ weir_flow *weir_decode(weir_flow *in, const char *encoding) {
         .transform = {{DRAFT(weir__transform_kind, "weir_decode", &weir_bytes_type), OVER(in),
                        .scratch = sizeof(struct decoder),
                        .traits = traits_of(in, WEIR_PURE) | WEIR_BULKY},
-                      .step = decode_step,
+                      .steps = decode_steps,
                       .begin = decode_begin,
                       .flush = decode_flush,
                       .raw_state = sizeof(struct decoder),

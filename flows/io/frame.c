@@ -1,7 +1,9 @@
 /*
- * Frames that end with a delimiter or follow a length. Each byte is looked at once: how much of the
+ * Frames that end with a delimiter or follow a length. The time is linear: how much of the
  * delimiter or the length has been seen is kept from one item to the next, and a partial match falls
  * back as in Knuth-Morris-Pratt. A limit is checked before anything is copied.
+ *
+ * Most frames lie whole in one item, need none of that, and go out a span at a time.
  */
 #include <weir/frame.h>
 
@@ -10,7 +12,8 @@
 
 enum {
     ITEMS_PER_PULL = 16,
-    MOST_WIDTH = 8
+    MOST_WIDTH = 8,
+    SPAN = 64
 };
 
 struct format {
@@ -120,6 +123,57 @@ static int cut_counted(struct cutter *self, weir_bytes *item) {
     return part.size == missing ? finish_frame(self, part, 0) : carry(self, part);
 }
 
+/* These two take a frame off `item` if it is whole, within the limit and plain to see. */
+
+static ALWAYS_INLINE bool take_delimited(const struct cutter_flow *flow, weir_bytes *item,
+                                         weir_bytes *frame) {
+    const char *delimiter = flow->desc.value, *end = memchr(item->data, *delimiter, item->size);
+    if (!end)
+        return false;
+    size_t size = (size_t)(end - item->data), trailer = flow->desc.value_count;
+    if (size > flow->format.limit ||
+        (trailer > 1 && (trailer > item->size - size || memcmp(end, delimiter, trailer) != 0)))
+        return false;
+    *frame = take(item, size);
+    take(item, trailer);
+    return true;
+}
+
+static ALWAYS_INLINE bool take_counted(const struct format *format, weir_bytes *item,
+                                       weir_bytes *frame) {
+    uint64_t length = 0;
+    if (item->size < format->width)
+        return false;
+    for (size_t i = 0; i < format->width; i++)
+        length |= (uint64_t)(unsigned char)item->data[i] << shift_of(format, i);
+    if (length > format->limit || length > item->size - format->width)
+        return false;
+    take(item, format->width);
+    *frame = take(item, (size_t)length);
+    return true;
+}
+
+/* Whether there were any. */
+static bool give_whole_frames(struct cutter *self, weir_bytes *item) {
+    const struct cutter_flow *flow = DESC_OF(&self->node, struct cutter_flow);
+    weir_bytes rest = *item, span[SPAN];
+    size_t count = 0, most = min_size(SPAN, self->node.demand);
+    while (count < most && (flow->format.width ? take_counted(&flow->format, &rest, &span[count])
+                                               : take_delimited(flow, &rest, &span[count])))
+        count++;
+    *item = rest;
+    self->frames += count;
+    if (count)
+        weir_deliver(&self->node, span, count);
+    return count;
+}
+
+static int cut_some(struct cutter *self, weir_bytes *item) {
+    if (!self->seen && !self->carry.count && give_whole_frames(self, item))
+        return 0;
+    return format_of(self)->width ? cut_counted(self, item) : cut_delimited(self, item);
+}
+
 static int truncated(const struct cutter *self) {
     size_t width = format_of(self)->width;
     unsigned long long number = self->frames + 1;
@@ -148,8 +202,7 @@ static weir_state cutter_pull(weir_node *node) {
         if (!item)
             break;
         while (item->size && node->demand)
-            if (weir_try(node, format_of(self)->width ? cut_counted(self, item)
-                                                      : cut_delimited(self, item)) < 0)
+            if (weir_try(node, cut_some(self, item)) < 0)
                 return WEIR_MORE;
         weir_queue_drop(&reader->held, !item->size);
     }
@@ -214,7 +267,7 @@ struct framer {
     uint64_t frames;
 };
 
-static int put_framed(void *ctx, void *state, const void *item, weir_outlet *outlet) {
+static int framer_step(void *ctx, void *state, const void *item, weir_outlet *outlet) {
     struct framer *framer = state;
     const struct format *format = &framer->format;
     weir_bytes parts[2] = {{0}, *(const weir_bytes *)item};
@@ -233,6 +286,7 @@ static int put_framed(void *ctx, void *state, const void *item, weir_outlet *out
     weir_bytes_drop(&parts[0]);
     return result;
 }
+DEFINE_STEPS(framer)
 
 weir_flow *weir_frame(weir_flow *in, size_t width, weir_byte_order order, size_t limit) {
     static const weir_type framer_type = WEIR_PLAIN(struct framer);
@@ -240,7 +294,7 @@ weir_flow *weir_frame(weir_flow *in, size_t width, weir_byte_order order, size_t
     struct transform_flow draft = {{DRAFT(weir__transform_kind, "weir_frame", &weir_bytes_type),
                                     OVER(in), KEEPING(&framer_type, &framer),
                                     .traits = traits_of(in, SAME_ITEMS)},
-                                   .step = put_framed};
+                                   .steps = framer_steps};
     need_length_format(&draft.desc, &framer.format);
     return weir__transform_new(&draft);
 }

@@ -9,9 +9,14 @@ struct generate_flow {
     weir_unfold_fn *next_task;
 };
 
-struct generator {
+struct source {
     weir_node node;
     void *state; /* NULL if it could not be made */
+};
+
+struct generator {
+    struct source source;
+    struct per_item to;
     bool stopped;
 };
 
@@ -19,12 +24,12 @@ static bool make_state(weir_node *node) {
     void *state = (char *)weir_scratch(node) + slot_size(node->desc->type);
     if (weir_try(node, state_init(node->desc, state)) < 0)
         return false;
-    ((struct generator *)node)->state = state;
+    ((struct source *)node)->state = state;
     return true;
 }
 
 static void drop_state(weir_node *node) {
-    void *state = ((struct generator *)node)->state;
+    void *state = ((struct source *)node)->state;
     if (state && node->desc->value_type)
         type_drop(node->desc->value_type, state, 1);
 }
@@ -42,6 +47,7 @@ static weir_flow *generator_new(struct generate_flow *draft, const weir_type *st
 }
 
 static void generate_start(weir_node *node) {
+    ((struct generator *)node)->to = per_item_for(node);
     make_state(node);
 }
 
@@ -52,32 +58,30 @@ static weir_state generate_state(const weir_node *node) {
 /* Whether `next` gave an item. */
 static ALWAYS_INLINE bool gave_item(struct generator *generator, int result) {
     if (unlikely(result))
-        generator->stopped = weir_try(&generator->node, result) > 0;
+        generator->stopped = weir_try(&generator->source.node, result) > 0;
     return !result;
 }
 
 static NOINLINE void generate_in_place(struct generator *generator, struct landing landing) {
-    weir_node *node = &generator->node;
+    weir_node *node = &generator->source.node;
     weir_generate_fn *next = DESC_OF(node, struct generate_flow)->next;
     size_t size = node->desc->type->size, first = *landing.published, total = first;
     char *item = landing.next;
-    void *ctx = node->desc->ctx, *state = generator->state;
+    void *ctx = node->desc->ctx, *state = generator->source.state;
     for (size_t end = first + node->demand;
          total != end && gave_item(generator, next(ctx, state, item)); item += size)
         landing_publish(&landing, ++total);
     spend_demand(node, total - first);
 }
 
-static void generate_each(weir_node *node) {
+static ALWAYS_INLINE void generate_each(weir_node *node, const struct per_item *to, size_t wanted) {
     struct generator *generator = (struct generator *)node;
     weir_generate_fn *next = DESC_OF(node, struct generate_flow)->next;
     void (*drop)(void *, size_t) = node->desc->type->drop;
-    void *ctx = node->desc->ctx, *state = generator->state, *item = weir_scratch(node);
-    struct per_item to = per_item_for(node);
+    void *ctx = node->desc->ctx, *state = generator->source.state, *item = weir_scratch(node);
     size_t given = 0;
-    for (size_t wanted = node->demand;
-         given < wanted && gave_item(generator, next(ctx, state, item)); given++) {
-        bool more = per_item_deliver(&to, item);
+    for (; given < wanted && gave_item(generator, next(ctx, state, item)); given++) {
+        bool more = per_item_deliver(to, item);
         if (unlikely(drop))
             drop(item, 1);
         if (unlikely(!more))
@@ -86,12 +90,20 @@ static void generate_each(weir_node *node) {
     spend_demand(node, given);
 }
 
+static NOINLINE void generate_many(weir_node *node) {
+    struct per_item to = ((struct generator *)node)->to;
+    generate_each(node, &to, node->demand);
+}
+
+/* Whoever may not read ahead asks for one item, which needs no loop. */
 static weir_state generate_pull(weir_node *node) {
-    const struct weir_sink *sink = consumer_of(node)->sink;
-    if (sink && sink->landing)
-        generate_in_place((struct generator *)node, *sink->landing);
+    struct generator *generator = (struct generator *)node;
+    if (generator->to.sink.landing)
+        generate_in_place(generator, *generator->to.sink.landing);
+    else if (node->demand == 1)
+        generate_each(node, &generator->to, 1);
     else
-        generate_each(node);
+        generate_many(node);
     return generate_state(node);
 }
 
@@ -111,7 +123,7 @@ weir_flow *weir_generate(const weir_type *type, const weir_type *state_type, con
 
 /* weir_unfold, and weir_from_task, which is one whose only task is its input. */
 struct unfolder {
-    struct generator generator;
+    struct source source;
     weir_waiter task;
     bool holds_item;
 };
@@ -125,10 +137,10 @@ static void on_task_end(weir_waiter *task) {
 
 /* NULL at the end. */
 static weir_task *next_task(weir_node *node, const void *previous) {
-    struct generator *generator = (struct generator *)node;
+    void *state = ((struct source *)node)->state;
     weir_unfold_fn *next = DESC_OF(node, struct generate_flow)->next_task;
     weir_task *task = NULL;
-    if (!next || weir_try(node, next(node->desc->ctx, generator->state, previous, &task)) != 0)
+    if (!next || weir_try(node, next(node->desc->ctx, state, previous, &task)) != 0)
         return NULL;
     if (!node->cancelled)
         return (weir_task *)desc_expect((weir_desc *)task, node->desc->type, node->desc->name);
@@ -138,7 +150,7 @@ static weir_task *next_task(weir_node *node, const void *previous) {
 }
 
 static void begin(struct unfolder *unfolder, const weir_task *task) {
-    weir_node *node = &unfolder->generator.node;
+    weir_node *node = &unfolder->source.node;
     unfolder->task.on_end = on_task_end;
     if (task && weir_begin(node, &unfolder->task, task, weir_scratch(node)))
         on_task_end(&unfolder->task);

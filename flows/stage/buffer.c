@@ -26,11 +26,19 @@ static weir_state buffer_state(const weir_node *node) {
     return holder->held.count ? WEIR_MORE : holder_idle_state(holder);
 }
 
+/* A consumer that has emptied it is asked to go on, and fills it too, which saves both a turn. */
 static weir_state buffer_pull(weir_node *node) {
     struct holder *holder = (struct holder *)node;
-    weir_deliver_queue(node, &holder->held);
+    weir_input *input = &holder->stage.input;
+    for (size_t rounds = node->demand; rounds && node->demand; rounds--) {
+        if (!holder->held.count)
+            weir_request(input, min_size(node->demand, buffer_room(holder)));
+        if (!holder->held.count)
+            break;
+        weir_deliver_queue(node, &holder->held);
+    }
     holder_refill_soon(holder);
-    return buffer_state(node);
+    return input->state == WEIR_MORE ? WEIR_MORE : buffer_state(node);
 }
 
 static const weir_kind buffer_kind = {HOLDER_KIND(struct holder), .start = buffer_start,

@@ -52,12 +52,15 @@ static weir_state collector_state(const weir_node *node) {
 
 static weir_state collector_pull(weir_node *node) {
     struct collector *self = (struct collector *)node;
+    size_t takes = node->demand;
     run_dry(node);
-    self->admits = !self->made.count;
-    if (self->admits)
-        run_dry(node);
-    self->admits = false;
     weir_deliver_queue(node, &self->made);
+    for (; takes && node->demand && self->stage.input.state == WEIR_MORE; takes--) {
+        self->admits = true;
+        run_dry(node);
+        self->admits = false;
+        weir_deliver_queue(node, &self->made);
+    }
     return collector_state(node);
 }
 

@@ -30,17 +30,25 @@ struct kernel_flow {
     size_t span;
 };
 
+static ALWAYS_INLINE bool run_span(weir_node *node, const void *items, size_t n) {
+    const struct kernel_flow *flow = DESC_OF(node, struct kernel_flow);
+    void *out = weir_scratch(node);
+    size_t made = flow->run(flow->desc.ctx, items, NULL, n, out);
+    return !made || weir_deliver(node, out, made);
+}
+
+static NOINLINE bool run_spans(weir_node *node, const void *items, size_t n, size_t span) {
+    size_t size = input_type(node)->size;
+    for (size_t done = 0; done < n; done += span)
+        if (!run_span(node, item_after(items, done * size), min_size(span, n - done)))
+            return false;
+    return true;
+}
+
 static bool run_kernel(weir_input *input, const void *items, size_t n) {
     weir_node *node = input->link.owner;
-    const struct kernel_flow *flow = DESC_OF(node, struct kernel_flow);
-    size_t size = input_type(node)->size;
-    for (size_t done = 0; done < n; done += flow->span) {
-        size_t made = flow->run(flow->desc.ctx, item_after(items, done * size), NULL,
-                                min_size(flow->span, n - done), weir_scratch(node));
-        if (made && !weir_deliver(node, weir_scratch(node), made))
-            return false;
-    }
-    return true;
+    size_t span = DESC_OF(node, struct kernel_flow)->span;
+    return n <= span ? run_span(node, items, n) : run_spans(node, items, n, span);
 }
 
 static void kernel_start(weir_node *node) {

@@ -29,6 +29,7 @@ struct step {
 struct steps {
     struct stage stage;
     struct step steps[MOST_FUSED];
+    struct per_item to;
     size_t in_size;
     void (*drop)(void *, size_t); /* for what the last step makes */
 };
@@ -44,18 +45,36 @@ static ALWAYS_INLINE bool apply(const struct step *step, bool maps, const void *
 }
 
 /* Bit i of `shape` is set if step i maps, and the bit above the last step is set too. */
+static ALWAYS_INLINE bool apply_all(const struct steps *self, unsigned shape, const void **item,
+                                    int *result) {
+    return apply(&self->steps[0], shape & 1, item, result) &&
+           (shape < 4 || apply(&self->steps[1], shape & 2, item, result)) &&
+           (shape < 8 || apply(&self->steps[2], shape & 4, item, result));
+}
+
+static ALWAYS_INLINE bool give(const struct per_item *to, const void *item,
+                               void (*drop)(void *, size_t)) {
+    bool more = per_item_deliver(to, item);
+    if (unlikely(drop))
+        drop((void *)item, 1);
+    return more;
+}
+
+static ALWAYS_INLINE bool run_one(struct steps *self, const void *item, unsigned shape) {
+    int result;
+    if (!apply_all(self, shape, &item, &result))
+        return weir_try(&self->stage.node, result) >= 0;
+    spend_demand(&self->stage.node, 1);
+    return give(&self->to, item, self->drop);
+}
+
 static ALWAYS_INLINE bool run_steps(struct steps *self, const char *items, size_t n, unsigned shape,
-                                    struct per_item to, void (*drop)(void *, size_t)) {
+                                    const struct per_item *to, void (*drop)(void *, size_t)) {
     size_t skipped = 0, left = n;
     for (int result = 0; left > 0; left--, items += self->in_size) {
         const void *item = items;
-        if (apply(&self->steps[0], shape & 1, &item, &result) &&
-            (shape < 4 || apply(&self->steps[1], shape & 2, &item, &result)) &&
-            (shape < 8 || apply(&self->steps[2], shape & 4, &item, &result))) {
-            bool more = per_item_deliver(&to, item);
-            if (drop)
-                drop((void *)item, 1);
-            if (unlikely(!more))
+        if (apply_all(self, shape, &item, &result)) {
+            if (unlikely(!give(to, item, drop)))
                 break;
         } else if (unlikely(weir_try(&self->stage.node, result) < 0)) {
             break;
@@ -68,18 +87,22 @@ static ALWAYS_INLINE bool run_steps(struct steps *self, const char *items, size_
 }
 
 /* The first call is compiled for the common case alone. */
-static ALWAYS_INLINE bool run_shape(weir_input *input, const void *items, size_t n,
-                                    unsigned shape) {
-    struct steps *self = WEIR_CONTAINER(input, struct steps, stage.input);
-    struct per_item to = per_item_for(&self->stage.node);
-    return to.sink.fold && !self->drop ? run_steps(self, items, n, shape, to, NULL)
-                                       : run_steps(self, items, n, shape, to, self->drop);
+static ALWAYS_INLINE bool run_span(struct steps *self, const void *items, size_t n,
+                                   unsigned shape) {
+    struct per_item to = self->to;
+    return to.sink.fold && !self->drop ? run_steps(self, items, n, shape, &to, NULL)
+                                       : run_steps(self, items, n, shape, &to, self->drop);
 }
 
+/* A single item, which is all that many flows give at a time, skips the setting up of the loop. */
 #define EACH_SHAPE(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
 #define DEFINE_LOOP(shape)                                                                         \
+    static NOINLINE bool span_##shape(struct steps *self, const void *items, size_t n) {           \
+        return run_span(self, items, n, shape);                                                    \
+    }                                                                                              \
     static bool run_##shape(weir_input *input, const void *items, size_t n) {                      \
-        return run_shape(input, items, n, shape);                                                  \
+        struct steps *self = WEIR_CONTAINER(input, struct steps, stage.input);                     \
+        return n == 1 ? run_one(self, items, shape) : span_##shape(self, items, n);                \
     }
 #define NAME_LOOP(shape) [shape] = run_##shape,
 
@@ -99,6 +122,7 @@ static void steps_start(weir_node *node) {
         shape = shape << 1 | (flow->map != NULL);
         out += flow->map ? slot_size(desc->type) : 0;
     }
+    self->to = per_item_for(node);
     self->in_size = desc->type->size;
     self->drop = top->map ? top->desc.type->drop : NULL;
     self->stage.input = (weir_input){.on_next = loops[shape],

@@ -18,10 +18,10 @@ int weir__put_span(weir_outlet *outlet, const void *items, size_t n) {
 int weir_put(weir_outlet *outlet, const void *item) {
     if (unlikely(!outlet || (!item && outlet->made.type->size)))
         return weir_fail(WEIR_EINVAL, "weir_put: needs an outlet and an item");
-    return weir__put_span(outlet, item, 1);
+    return outlet_put(outlet, item);
 }
 
-static void finish(weir_outlet *outlet, int result) {
+void weir__transform_finish(weir_outlet *outlet, int result) {
     weir_node *node = &outlet->stage.node;
     transform_edge_fn *flush = transform_of(outlet)->flush;
     outlet->finished = true;
@@ -31,26 +31,10 @@ static void finish(weir_outlet *outlet, int result) {
         weir_try(node, flush(node->desc->ctx, weir_scratch(node), outlet));
 }
 
-/* How many of the items it stepped. */
-static size_t step_items(weir_outlet *outlet, const void *items, size_t n) {
-    weir_node *node = &outlet->stage.node;
-    const struct transform_flow *flow = transform_of(outlet);
-    size_t size = outlet->pending.type->size, done = 0;
-    while (done < n && node->demand) {
-        int result = flow->step(flow->desc.ctx, weir_scratch(node),
-                                item_after(items, done++ * size), outlet);
-        if (unlikely(result)) {
-            finish(outlet, result);
-            break;
-        }
-    }
-    return done;
-}
-
 static bool on_items(weir_input *input, const void *items, size_t n) {
     weir_outlet *outlet = (weir_outlet *)input->link.owner;
     weir_node *node = &outlet->stage.node;
-    size_t done = step_items(outlet, items, n);
+    size_t done = transform_of(outlet)->steps(outlet, items, n);
     if (outlet->finished || node->closing)
         return false;
     const void *rest = item_after(items, done * outlet->pending.type->size);
@@ -60,12 +44,13 @@ static bool on_items(weir_input *input, const void *items, size_t n) {
 static void transform_step(weir_node *node) {
     weir_outlet *outlet = (weir_outlet *)node;
     if (outlet->stage.input.spent && !outlet->pending.count && !outlet->finished)
-        finish(outlet, 0);
+        weir__transform_finish(outlet, 0);
 }
 
 static void transform_start(weir_node *node) {
     weir_outlet *outlet = (weir_outlet *)node;
     const struct transform_flow *flow = transform_of(outlet);
+    outlet->to = per_item_for(node);
     outlet->made.type = flow->desc.type;
     outlet->pending.type = input_type(node);
     memset(weir_scratch(node), 0, flow->raw_state);
@@ -87,15 +72,30 @@ static weir_state transform_state(const weir_node *node) {
     return outlet->pending.count || outlet->stage.input.state == WEIR_MORE ? WEIR_MORE : WEIR_WAIT;
 }
 
+/* Asking for what the next put needs reads nothing early, however small the demand. */
+static void request_missing(weir_outlet *outlet) {
+    weir_node *node = &outlet->stage.node;
+    weir_input *input = &outlet->stage.input;
+    weir_pace_begin(&outlet->pace);
+    for (size_t demand = node->demand; demand && node->demand == demand &&
+                                       input->state == WEIR_MORE &&
+                                       weir_pace_next(&outlet->pace, node);)
+        weir_request(input, max_size(demand, min_size(outlet->pace.batch,
+                                                      transform_of(outlet)->missing(outlet))));
+}
+
 static weir_state transform_pull(weir_node *node) {
     weir_outlet *outlet = (weir_outlet *)node;
+    const struct transform_flow *flow = transform_of(outlet);
     weir_input *input = &outlet->stage.input;
-    weir_deliver_queue(node, &outlet->made);
+    if (outlet->made.count)
+        weir_deliver_queue(node, &outlet->made);
     if (outlet->pending.count && !outlet->finished)
         weir_queue_drop(&outlet->pending,
-                        step_items(outlet, outlet->pending.front, outlet->pending.count));
-    if (transform_of(outlet)->at_most_one ||
-        traits_of(desc_input(node->desc, 0), SAME_ITEMS) == WEIR_PURE)
+                        flow->steps(outlet, outlet->pending.front, outlet->pending.count));
+    if (flow->missing)
+        request_missing(outlet);
+    else if (flow->at_most_one || traits_of(desc_input(node->desc, 0), SAME_ITEMS) == WEIR_PURE)
         weir_request(input, node->demand);
     else
         for (size_t rounds = node->demand; rounds && node->demand && input->state == WEIR_MORE;
@@ -129,11 +129,16 @@ weir_flow *weir__transform_new(struct transform_flow *draft) {
     return weir_flow_new(&draft->desc, sizeof *draft);
 }
 
+static size_t users_steps(weir_outlet *outlet, const void *items, size_t n) {
+    return step_each(outlet, items, n, transform_of(outlet)->step);
+}
+
 weir_flow *weir_transform(weir_flow *in, const weir_transformer *transformer, void *ctx) {
     weir_transformer with = transformer ? *transformer : (weir_transformer){0};
     struct transform_flow draft = {{DRAFT(weir__transform_kind, "weir_transform", with.type),
                                     OVER(in), .ctx = ctx,
                                     STARTING_FROM(with.state_type, with.state)},
+                                   .steps = users_steps,
                                    .step = with.step,
                                    .flush = with.flush};
     weir_need(&draft.desc, with.step, "a transformer with a step");

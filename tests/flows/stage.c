@@ -163,6 +163,14 @@ Test(stage, put_says_when_no_more_will_be_wanted) {
     weir_unref(flow);
 }
 
+Test(stage, partition_reads_no_further_than_its_group) {
+    weir_flow *groups = weir_partition(weir_tap(endless(), visit, NULL), 7);
+    cr_expect_eq(expect_flow(weir_take(weir_flatten(groups, &item_type), 15),
+                             "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 .")
+                     .calls,
+                 21);
+}
+
 Test(stage, flatten_undoes_partition) {
     expect_flow(weir_flatten(weir_partition(items(1, 5), 2), &item_type), "1 2 3 4 5 .");
     expect_flow(weir_flatten(weir_from_task(weir_collect(script(""))), &item_type), ".");
