@@ -1,6 +1,9 @@
 /*
  * The flow's side of weir_ap: a queue of offers. An emitted value is never copied: its fiber is
  * parked until the consumer has been lent it, or the flow has closed.
+ *
+ * on-the-spot: if the consumer takes items at any time, and would have the next turn anyway, it is
+ *              handed the value with no offer and no turn.
  */
 #include "flows/ap/ap.h"
 
@@ -64,6 +67,8 @@ static weir_state ap_state(const weir_node *node) {
 
 static weir_state ap_pull(weir_node *node) {
     struct weir__ap *ap = (struct weir__ap *)node;
+    if (consumer_of(node)->standing)
+        ap->direct = per_item_for(node);
     for (weir_list *place; node->demand && !node->failure && (place = list_pop(&ap->offers));) {
         if (place == &ap->failure_place) {
             weir_node_fail(node, weir_error_ref(ap->failure));
@@ -112,6 +117,28 @@ int weir__ap_check(const weir_proc *p, const char *name) {
     return result;
 }
 
+static bool can_hand_over(const struct weir__ap *ap) {
+    return ap->direct.consumer && list_empty(&ap->offers) && !loop_has_work(ap->node.loop);
+}
+
+static void hand_over(void *arg) {
+    struct offer *offer = arg;
+    offer->taken = true;
+    per_item_deliver(&((weir_proc *)offer->branch)->ap->direct, offer->item);
+}
+
+static void await_taker(weir_proc *p, struct offer *offer) {
+    struct weir__ap *ap = p->ap;
+    list_insert(&ap->offers, &offer->place);
+    /* A mark travels through every stage after this one, which a small stack might not hold. */
+    if (ap->node.depth < SHALLOW)
+        announce(&ap->node);
+    else
+        schedule(&ap->node);
+    while (list_linked(&offer->place))
+        weir__proc_park(p);
+}
+
 int weir_emit_sized(weir_proc *p, const void *item, size_t size) {
     int result = weir__ap_check(p, "weir_emit");
     if (unlikely(result < 0))
@@ -125,15 +152,11 @@ int weir_emit_sized(weir_proc *p, const void *item, size_t size) {
     p->has_emitted = true;
     if (ap->node.closing) {
         proc_pace(p);
-        return weir_throw(CANCELLED);
+    } else if (can_hand_over(ap)) {
+        weir__on_thread_stack(hand_over, &offer);
+        proc_pace(p);
+    } else {
+        await_taker(p, &offer);
     }
-    list_insert(&ap->offers, &offer.place);
-    /* A mark travels through every stage after this one, which a small stack might not hold. */
-    if (ap->node.depth < SHALLOW)
-        announce(&ap->node);
-    else
-        schedule(&ap->node);
-    while (list_linked(&offer.place))
-        weir__proc_park(p);
     return offer.taken && !is_overdue ? 0 : weir_throw(CANCELLED);
 }

@@ -13,7 +13,8 @@ struct weir__ap {
     weir_list offers;        /* emissions, which lie on their fibers' stacks */
     weir_list failure_place; /* among them, that of the first failure */
     weir_error *failure;
-    weir_list stalled; /* of struct stall */
+    weir_list stalled;      /* of struct stall */
+    struct per_item direct; /* once a consumer that takes items at any time has pulled */
 };
 
 /* A fork that waits for the consumer to take a failure. */

@@ -1,7 +1,8 @@
 /*
  * A cursor is a reader that hangs from the fiber's own node, so a cancel and the body's return reach
  * it as they do any child. Opening and requesting run callbacks, which belong on the thread's stack:
- * for those the fiber awaits a small task. Items that are already held cost no switch.
+ * the fiber steps out to there for one request, and for anything longer awaits a small task. Items
+ * that are already held cost no switch.
  */
 #include <weir/consume.h>
 
@@ -23,6 +24,10 @@ static void wake_waiter(weir_input *input) {
         schedule(waiter);
 }
 
+static void request_span(void *reader) {
+    weir_request(&((weir_reader *)reader)->input, ((weir_reader *)reader)->span);
+}
+
 /* Ends when there is an item or the flow has ended; a failure waits for that too. */
 static void advance_step(weir_node *node) {
     weir_cursor *cursor = node->desc->ctx;
@@ -30,7 +35,7 @@ static void advance_step(weir_node *node) {
     weir_pace_begin(&cursor->pace);
     while (!reader->held.count && reader->input.state == WEIR_MORE &&
            weir_pace_next(&cursor->pace, node))
-        weir_request(&reader->input, reader->span);
+        request_span(reader);
     if (!reader->held.count && reader->input.state != WEIR_DONE) {
         cursor->waiter = node;
         return;
@@ -109,9 +114,10 @@ int weir_next_sized(weir_cursor *cursor, void *out, size_t out_size) {
                  (held->count || !cursor->reader.failure)))
         return weir_fail(WEIR_ETYPE, "weir_next: out has %zu bytes, but the flow gives %s, of %zu",
                          out_size, held->type->name, held->type->size);
-    if (held->count)
-        proc_pace(cursor->p);
-    else if ((result = advance(cursor)) < 0)
+    proc_pace(cursor->p);
+    if (!held->count && cursor->reader.input.state == WEIR_MORE)
+        weir__on_thread_stack(request_span, &cursor->reader);
+    if (!held->count && (result = advance(cursor)) < 0)
         return result;
     if (!held->count)
         return weir_throw(weir__error_take(&cursor->reader.failure));

@@ -110,7 +110,8 @@ static weir_flow *keep(weir_scope *scope, weir_flow *publisher) {
     keeper->input = (weir_input){.link = {.owner = &scope->node, .owned = desc_ref(publisher)},
                                  .on_next = drop_items,
                                  .on_ready = make_due,
-                                 .on_done = keeper_free};
+                                 .on_done = keeper_free,
+                                 .standing = true};
     list_insert(&scope->unopened, &keeper->place);
     schedule(&scope->node);
     return publisher;

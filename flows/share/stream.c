@@ -3,7 +3,9 @@
  * subscriber then owes a take. The first to take pulls the item, and the last to take or leave ends
  * the round. A round in which no one took leaves the item where it was.
  *
- * Rounds begin in the run's turn, so those who subscribe together with the first miss nothing.
+ * The first round begins in the run's turn, so those who subscribe together miss nothing. Later ones
+ * may also begin in a pull, and the first to take hands the item on the spot to those whose consumers
+ * take items at any time. Both save turns.
  */
 #include <weir/parallel.h>
 
@@ -23,7 +25,7 @@ struct stream_run {
 
 struct stream_subscriber {
     struct subscriber subscriber;
-    bool owes;
+    bool owes, was_pulled;
 };
 
 static struct stream_run *run_of(const weir_node *node) {
@@ -52,16 +54,19 @@ static void call_off_round(struct stream_run *stream) {
     schedule(&stream->run.node);
 }
 
-static void settle_debt(struct stream_subscriber *self) {
-    struct stream_run *stream = run_of(&self->subscriber.node);
-    if (!self->owes)
-        return;
-    self->owes = false;
+static inline void repay(struct stream_run *stream) {
     if (--stream->owing > 0)
         return;
     weir_queue_drop(&stream->source.held, stream->taken);
     stream->taken = false;
     schedule(&stream->run.node);
+}
+
+static inline void settle_debt(struct stream_subscriber *self) {
+    if (!self->owes)
+        return;
+    self->owes = false;
+    repay(run_of(&self->subscriber.node));
 }
 
 static void start_source(struct stream_run *stream) {
@@ -121,11 +126,19 @@ static void stream_start(weir_node *node) {
         start_source(stream);
 }
 
+static bool can_begin_round(const struct stream_subscriber *self) {
+    const struct stream_run *stream = run_of(&self->subscriber.node);
+    return !stream->owing && self->was_pulled && is_attached(&self->subscriber) &&
+           weir_reader_state(&stream->source) == WEIR_MORE;
+}
+
 static weir_state stream_state(const weir_node *node) {
     const struct stream_subscriber *self = (const struct stream_subscriber *)node;
     if (!self->subscriber.run)
         return remote_state(node);
-    return self->owes ? WEIR_MORE : is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
+    if (self->owes || can_begin_round(self))
+        return WEIR_MORE;
+    return is_attached(&self->subscriber) ? WEIR_WAIT : WEIR_DONE;
 }
 
 /* A failure is for everyone, even those who came after its round began. */
@@ -135,21 +148,43 @@ static void publish_failure(struct stream_run *stream) {
     begin_round(stream);
 }
 
+/* A callback may make anyone leave. If that is the next in the list, the rest take in their turns. */
+static void hand_around(struct stream_run *stream, const void *item) {
+    const weir_list *end = &stream->run.subscribers;
+    for (weir_list *place = end->next, *next; place != end && (next = place->next); place = next) {
+        struct stream_subscriber *other = (struct stream_subscriber *)subscriber_at(place);
+        const weir_node *node = &other->subscriber.node;
+        if (other->owes && other->was_pulled && consumer_of(node)->standing) {
+            struct per_item to = per_item_for(node);
+            settle_debt(other);
+            per_item_deliver(&to, item);
+        }
+    }
+}
+
+static void take_held(struct stream_subscriber *self) {
+    struct stream_run *stream = run_of(&self->subscriber.node);
+    bool is_first = !stream->taken;
+    stream->taken = true;
+    /* The debt is repaid last, so the item outlasts a consumer that leaves while it has it. */
+    self->owes = false;
+    weir_deliver(&self->subscriber.node, stream->source.held.front, 1);
+    if (is_first && stream->owing > 1)
+        hand_around(stream, stream->source.held.front);
+    repay(stream);
+}
+
 /* Whether there was an item. */
 static bool take(struct stream_subscriber *self) {
     weir_node *node = &self->subscriber.node;
     struct stream_run *stream = run_of(node);
     weir_reader *source = &stream->source;
-    weir__run_obey(&stream->run);
+    if (unlikely(stream->run.order != CARRY_ON))
+        weir__run_obey(&stream->run);
     if (!source->held.count)
         weir_request(&source->input, 1);
     if (source->held.count) {
-        stream->taken = true;
-        stream->owing++; /* the item must outlast a consumer that leaves while it has it */
-        weir_deliver(node, source->held.front, 1);
-        stream->owing -= self->owes;
-        self->owes = true;
-        settle_debt(self);
+        take_held(self);
         return true;
     }
     if (source->failure)
@@ -169,10 +204,11 @@ static weir_state stream_pull(weir_node *node) {
     struct stream_run *stream = run_of(node);
     if (!stream)
         return weir_pass_demand(node);
-    /* Whoever ends a round may begin the next, which saves everyone a turn. */
-    while (self->owes && take(self) && node->demand && !stream->owing &&
-           weir_reader_state(&stream->source) == WEIR_MORE)
-        begin_round(stream);
+    self->was_pulled = true;
+    do {
+        if (can_begin_round(self))
+            begin_round(stream);
+    } while (self->owes && take(self) && node->demand);
     return stream_state(node);
 }
 

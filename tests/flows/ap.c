@@ -39,6 +39,22 @@ Test(ap, a_loop_of_emits_ends_on_a_cancel_or_a_stop) {
     expect_flow(ap(count_for_ever, NULL), "@10 1 2 cancelled", .stall = 10, .cancel_at = 5);
 }
 
+static int count_to_five(weir_proc *p, void *ctx) {
+    int result = 0;
+    (void)ctx;
+    for (int64_t n = 1; n <= 5 && result == 0; n++)
+        result = count_call() ?: emit_value(p, n);
+    return result;
+}
+
+Test(ap, a_body_that_never_waits_stops_with_its_consumer) {
+    weir_flow *tens = weir_map(ap(count_to_five, NULL), &item_type, times_ten, NULL);
+    expect_flow(weir_ref(tens), "10 20 30 40 50 .");
+    expect_flow(weir_ref(tens), "10 20 30 !", .fail_call = 8);
+    expect_flow(weir_ref(tens), "10 20 30 !", .fail_call = 7);
+    cr_expect_leq(expect_flow(tens, "10 20 30 .", .stop_after = 3).calls, 7);
+}
+
 static int emit_farewell(weir_proc *p, void *ctx) {
     (void)ctx;
     cr_expect_eq(weir_await(p, weir_never(&weir_void_type), NULL), WEIR_ECANCELED);

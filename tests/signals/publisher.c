@@ -100,6 +100,29 @@ SCRIPT(stream, slowest_subscriber_sets_the_pace) {
     expect_log(slow, "1@0 2@10 3@20 4@30 end@40");
 }
 
+struct tail {
+    int64_t stops_at, seen;
+    const struct tail *other;
+};
+
+static int keep_in_step(void *ctx, const void *item) {
+    struct tail *tail = ctx;
+    expect_eq(number_at(item), ++tail->seen);
+    cr_expect(tail->other->seen == tail->other->stops_at || tail->seen - tail->other->seen <= 1);
+    return tail->seen == tail->stops_at ? WEIR_STOP : 0;
+}
+
+SCRIPT(stream, consumers_that_never_wait_stay_in_step_and_may_stop) {
+    struct tail tails[] = {{40, 0, &tails[1]}, {100, 0, &tails[2]}, {70, 0, &tails[0]}};
+    weir_flow *stream = keep(weir_stream(as_counted(weir_range(1, 1000)), 3));
+    weir_task *tasks[3];
+    for (int i = 0; i < 3; i++)
+        tasks[i] = weir_for_each(weir_ref(stream), keep_in_step, &tails[i]);
+    expect_eq(weir_await(p, weir_join(tasks, 3, &weir_void_type, NULL, NULL), NULL), 0);
+    for (int i = 0; i < 3; i++)
+        expect_eq(tails[i].seen, tails[i].stops_at);
+}
+
 SCRIPT(stream, waits_for_its_quorum_so_that_none_misses_an_item) {
     struct source *input = source("0:1 0:2");
     weir_flow *stream = stream_of(input, 2);
