@@ -1,4 +1,7 @@
-/* A loop that its host drives; weir__loop_leave hands it back. */
+/*
+ * A loop that its host drives; weir__loop_leave hands it back. Until the host has asked for the
+ * descriptor no one can be waiting on that, so it is not kept up to date.
+ */
 #include <limits.h>
 #include <uv.h>
 
@@ -7,12 +10,6 @@
 #include "lib/alloc.h"
 #include "lib/loop.h"
 #include "lib/poller.h"
-
-static int embed(weir_loop *loop) {
-    int fd = weir__poller_open(loop);
-    loop->is_embedded = fd >= 0;
-    return fd < 0 ? weir_fail(fd, "open the loop's poller: %s", weir_strerror(fd)) : fd;
-}
 
 static int check_embeddable(const weir_loop *loop) {
     return loop && !loop->worker && !loop->is_virtual
@@ -23,10 +20,12 @@ static int check_embeddable(const weir_loop *loop) {
 int weir_loop_fd(weir_loop *loop) {
     if (check_embeddable(loop) < 0)
         return WEIR_EINVAL;
-    bool was_embedded = loop->is_embedded;
-    int fd = embed(loop);
-    if (fd >= 0 && !was_embedded && loop != weir__this.loop)
+    int fd = weir__poller_open(loop);
+    if (fd < 0)
+        return weir_fail(fd, "open the loop's poller: %s", weir_strerror(fd));
+    if (!loop->is_embedded && loop != weir__this.loop)
         weir__loop_hand_back(loop);
+    loop->is_embedded = true;
     return fd;
 }
 
@@ -44,11 +43,8 @@ int weir_loop_step(weir_loop *loop) {
     if (result < 0 || (result = weir__may_block("weir_loop_step")) < 0 ||
         (result = weir__loop_enter(loop, "weir_loop_step")) < 0)
         return result;
-    if ((result = embed(loop)) < 0) {
-        weir__loop_leave(loop);
-        return result;
-    }
-    weir__poller_wait(loop, 0);
+    if (loop->is_embedded || loop->watches)
+        weir__poller_wait(loop, 0);
     weir_duration began = weir__clock();
     weir__timers_fire(loop, began);
     while (loop_has_work(loop) && weir__clock() - began < WEIR_MILLISECOND)

@@ -1,6 +1,7 @@
 #include "lib/poller.h"
 
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 #include <uv.h>
@@ -11,7 +12,6 @@
 #include "lib/loop.h"
 
 enum {
-    MOST_CLOSING = 256,
     LIBUV_DESCRIPTORS = 6
 };
 
@@ -20,11 +20,13 @@ struct weir__poller {
     uv_async_t interrupt;
     uv_timer_t limit;
     weir_table polled; /* from descriptor to struct polled */
-    size_t closing;
-    bool restarted; /* a handle is out of the kernel's set until libuv next runs */
+    bool restarted;    /* a handle is out of the kernel's set until libuv next runs */
 };
 
-/* libuv allows a descriptor one handle, so its watches share that. */
+/*
+ * libuv allows a descriptor one handle, so its watches share that. Making one takes several system
+ * calls, so after the last watch it is only stopped, and serves whatever file has that number next.
+ */
 struct polled {
     uv_poll_t poll;
     weir_loop *loop;
@@ -88,10 +90,16 @@ int weir__poller_open(weir_loop *loop) {
     return uv_backend_fd(&poller->uv);
 }
 
+static void on_closed(uv_handle_t *poll) {
+    weir__free(poll, sizeof(struct polled));
+}
+
 void weir__poller_close(weir_loop *loop) {
     struct weir__poller *poller = loop->poller;
     if (!poller)
         return;
+    for (size_t i = 0; i < poller->polled.count; i++)
+        uv_close(*(uv_handle_t **)weir_table_value(&poller->polled, i), on_closed);
     uv_close((uv_handle_t *)&poller->interrupt, NULL);
     uv_close((uv_handle_t *)&poller->limit, NULL);
     uv_run(&poller->uv, UV_RUN_DEFAULT);
@@ -113,7 +121,6 @@ void weir__poller_wait(weir_loop *loop, weir_duration limit) {
         uv_run(&poller->uv, limit ? UV_RUN_ONCE : UV_RUN_NOWAIT);
     } while (poller->restarted && !limit);
     uv_timer_stop(&poller->limit);
-    poller->closing = 0;
 }
 
 void weir__poller_interrupt(weir_loop *loop) {
@@ -132,6 +139,17 @@ static int attach(struct polled *polled, int fd) {
     return code;
 }
 
+/*
+ * libuv aborts if epoll refuses a file, so ask epoll first, as uv_poll_init does. Starting the handle
+ * replaces this entry.
+ */
+static int reattach(const struct polled *polled) {
+    struct epoll_event event = {.data.fd = -1};
+    int set = uv_backend_fd(&polled->loop->poller->uv);
+    return epoll_ctl(set, EPOLL_CTL_ADD, (int)polled->fd, &event) < 0 && errno != EEXIST ? -errno
+                                                                                         : 0;
+}
+
 static int find_polled(weir_loop *loop, int64_t fd, struct polled **found) {
     int code = weir__poller_open(loop);
     if (code < 0)
@@ -139,8 +157,11 @@ static int find_polled(weir_loop *loop, int64_t fd, struct polled **found) {
     struct polled **entry = (struct polled **)weir_table_put(&loop->poller->polled, &fd);
     if (!entry)
         return WEIR_ENOMEM;
-    if ((*found = *entry))
-        return 0;
+    if (*entry) {
+        code = (*entry)->watches ? 0 : reattach(*entry);
+        *found = code < 0 ? NULL : *entry;
+        return code;
+    }
     struct polled *polled = weir__new(sizeof *polled);
     if (polled) {
         *polled = (struct polled){.loop = loop, .fd = fd};
@@ -207,20 +228,10 @@ int weir__watch(struct watch *watch, weir_node *node, int fd, int events) {
     return 0;
 }
 
-static void on_closed(uv_handle_t *poll) {
-    weir__free(poll, sizeof(struct polled));
-}
-
 void weir__watch_close(struct watch *watch) {
     struct polled *polled = watch->polled;
     stop_waiting(watch);
     watch->polled = NULL;
-    if (!polled || --polled->watches > 0)
-        return;
-    weir_loop *loop = polled->loop;
-    weir_table_remove(&loop->poller->polled, &polled->fd);
-    uv_close((uv_handle_t *)&polled->poll, on_closed);
-    /* Handles are freed by the next poll, which a loop that never has to wait would not make. */
-    if (++loop->poller->closing >= MOST_CLOSING)
-        weir__poller_wait(loop, 0);
+    if (polled && --polled->watches == 0)
+        listen_for(polled, 0);
 }

@@ -1,4 +1,5 @@
 /* The tasks that wait once for a descriptor: weir_fd_ready, and weir_connect. */
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <weir/io.h>
@@ -10,7 +11,7 @@
 
 /* A Unix listener whose queue is full says so at once, and cannot be waited for. */
 enum {
-    RETRY_AFTER = 10000000
+    RETRY_AFTER = 10 * WEIR_MILLISECOND
 };
 
 struct ready_task {
@@ -32,9 +33,20 @@ static void waiter_destroy(weir_node *node) {
     weir_socket_unref(waiter->socket);
 }
 
-/* A file that cannot be polled is always ready. */
+static bool is_ready_now(const struct ready_task *task) {
+    struct pollfd query = {.fd = task->fd,
+                           .events = (short)((task->events & WEIR_READABLE ? POLLIN : 0) |
+                                             (task->events & WEIR_WRITABLE ? POLLOUT : 0))};
+    return poll(&query, 1, 0) > 0 && !(query.revents & POLLNVAL);
+}
+
+/* A file that cannot be polled is always ready. One that stays ready must not hide a cancel. */
 static void ready_start(weir_node *node) {
     const struct ready_task *task = DESC_OF(node, struct ready_task);
+    if (!link_is_cancelled(node->parent) && is_ready_now(task)) {
+        weir_end(node, NULL);
+        return;
+    }
     int code = weir__watch(&((struct waiter *)node)->watch, node, task->fd, task->events);
     if (code < 0)
         weir_end(node, code == -EPERM ? NULL

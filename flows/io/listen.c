@@ -13,7 +13,7 @@
 #include "lib/descriptor.h"
 
 enum {
-    RETRY_AFTER = 50000000,
+    RETRY_AFTER = 50 * WEIR_MILLISECOND,
     ACCEPTS_PER_PULL = 64,
     DEFAULT_MAX_CLIENTS = 10000
 };

@@ -39,13 +39,13 @@ static inline bool same_file(const weir_file_position *a, const weir_file_positi
 }
 
 static inline int64_t nanoseconds_of(struct statx_timestamp time) {
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
+    return (int64_t)((uint64_t)time.tv_sec * WEIR_SECOND + time.tv_nsec);
 }
 
 static inline int64_t wall_time(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return (int64_t)now.tv_sec * (int64_t)WEIR_SECOND + now.tv_nsec;
 }
 
 /* log_file.c. Unless they say otherwise, these return 0 or a bare code. */

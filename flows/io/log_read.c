@@ -15,7 +15,7 @@
 
 enum {
     READ_SIZE = 128 << 10,
-    STILL_NANOSECONDS = 250000000,
+    STILL_TIME = 250 * WEIR_MILLISECOND,
     UNCOUNTED = 5 /* a byte-order mark, a CR and an LF */
 };
 
@@ -174,7 +174,7 @@ static bool is_superseded(const weir_queue *files) {
 /* A rename counts as a change. So that a wrong clock stops nothing, the far future is still too. */
 static bool is_still(const struct statx *status, int64_t now) {
     int64_t age = now - nanoseconds_of(status->stx_ctime);
-    return age >= STILL_NANOSECONDS || age <= -STILL_NANOSECONDS;
+    return age >= STILL_TIME || age <= -STILL_TIME;
 }
 
 /* An archive of the file that is left, which was last written at `modified`, is no copy of the next. */

@@ -28,7 +28,7 @@
 enum {
     GATHER_SIZE = 64 << 10,
     TERMINAL_WRITE = 128,
-    REOPEN_AFTER = 20000000
+    REOPEN_AFTER = 20 * WEIR_MILLISECOND
 };
 
 struct writer {

@@ -180,6 +180,22 @@ Test(embedding, a_start_wakes_the_host_after_a_plain_run_too) {
     expect_woken_by_a_start(fd);
 }
 
+Test(embedding, a_host_may_step_before_it_asks_for_the_descriptor) {
+    int ends_of[2];
+    must(pipe(ends_of));
+    weir_loop_free(loop);
+    loop = weir_loop_new();
+    start(weir_fd_ready(wire_keep(ends_of[0]), WEIR_READABLE));
+    cr_expect_eq(weir_loop_step(loop), 1);
+    must(write(wire_keep(ends_of[1]), "a", 1));
+    while (weir_loop_step(loop) > 0)
+        continue;
+    start(weir_fd_ready(ends_of[0], WEIR_READABLE));
+    cr_expect(is_readable(weir_loop_fd(loop), 0));
+    host_with_epoll();
+    cr_expect(ends == 2 && result == 0);
+}
+
 static int step_inside(void *ctx, void *out) {
     (void)out;
     return weir_loop_step(ctx);

@@ -315,6 +315,43 @@ Test(readiness, a_file_and_a_broken_pipe_are_ready) {
     must(weir_run(weir_fd_ready(wire_keep(conduit.in), WEIR_READABLE), NULL));
 }
 
+static int wait_until_cancelled(weir_proc *p, void *fd, void *out) {
+    int result = 0;
+    (void)out;
+    while (result == 0)
+        result = weir_await(p, weir_fd_ready(*(int *)fd, WEIR_WRITABLE), NULL);
+    return result;
+}
+
+Test(readiness, a_descriptor_that_stays_ready_does_not_hide_a_cancel) {
+    int fd = kept(new_socket_pair()).in;
+    cr_expect_eq(run_and_cancel(weir_sp(&weir_void_type, wait_until_cancelled, &fd)),
+                 WEIR_ECANCELED);
+}
+
+static int wait_on_each_file_in_turn(weir_proc *p, void *ctx, void *out) {
+    int number = wire_keep(open("/dev/null", O_RDONLY));
+    (void)ctx;
+    (void)out;
+    for (int round = 0; round < 3; round++) {
+        struct conduit conduit = kept(new_pipe());
+        must(dup2(conduit.out, number));
+        weir_task *both = weir_join(WEIR_TASKS(weir_fd_ready(number, WEIR_READABLE),
+                                               weir_write_fd(text_flow("a"), conduit.in)),
+                                    &weir_void_type, NULL, NULL);
+        must(weir_await(p, weir_compel(both), NULL));
+    }
+    /* A wait that is cancelled from its start goes to the poller even with a file. */
+    must(dup2(wire_keep(creat("file", 0600)), number));
+    cr_expect_eq(weir_await(p, weir_never(&weir_void_type), NULL), WEIR_ECANCELED);
+    return weir_await(p, weir_fd_ready(number, WEIR_WRITABLE), NULL);
+}
+
+Test(readiness, a_number_may_stand_for_another_file_at_each_wait) {
+    weir_task *waits = weir_sp(&weir_void_type, wait_on_each_file_in_turn, NULL);
+    must(weir_run(weir_timeout(waits, weir_millis(20)), NULL));
+}
+
 Test(readiness, bad_arguments_are_refused) {
     expect_failure(weir_run(weir_fd_ready(-1, WEIR_READABLE), NULL), WEIR_EINVAL, "descriptor");
     expect_failure(weir_run(weir_fd_ready(0, 0), NULL), WEIR_EINVAL, "WEIR_READABLE");
@@ -336,15 +373,19 @@ Test(readiness, an_idle_standard_input_loses_to_a_timer_and_is_left_as_it_was) {
 /* These need a process that has never polled. */
 SUITE(first_wait);
 
+static weir_task *wait_in_vain(struct conduit empty) {
+    return weir_timeout(weir_fd_ready(empty.out, WEIR_READABLE), weir_millis(1));
+}
+
 Test(first_wait, a_lack_of_descriptors_is_an_error) {
     struct conduit conduit = new_pipe();
     for (int spare = 0; spare < 4; spare++) {
         struct rlimit before = leave_descriptors(spare);
-        int result = weir_run(weir_fd_ready(conduit.in, WEIR_WRITABLE), NULL);
+        int result = weir_run(wait_in_vain(conduit), NULL);
         must(setrlimit(RLIMIT_NOFILE, &before));
         cr_expect_eq(result, -EMFILE);
     }
-    must(weir_run(weir_fd_ready(conduit.in, WEIR_WRITABLE), NULL));
+    cr_expect_eq(weir_run(wait_in_vain(conduit), NULL), WEIR_ETIMEDOUT);
 }
 
 Test(first_wait, standard_input_may_be_closed) {
@@ -352,7 +393,7 @@ Test(first_wait, standard_input_may_be_closed) {
     weir_loop *loops[] = {weir_loop_new(), weir_loop_new()};
     close(STDIN_FILENO);
     for (size_t i = 0; i < 2; i++) {
-        must(weir_loop_run(loops[i], weir_fd_ready(conduit.in, WEIR_WRITABLE), NULL));
+        cr_expect_eq(weir_loop_run(loops[i], wait_in_vain(conduit), NULL), WEIR_ETIMEDOUT);
         must(weir_loop_free(loops[i]));
         cr_expect_lt(fcntl(STDIN_FILENO, F_GETFD), 0, "the poller took its place");
     }
