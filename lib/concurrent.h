@@ -1,6 +1,11 @@
 /*
  * The one door to Concurrency Kit: a lock, an inbox and two rings. None of them sleeps or wakes
  * anyone; parker.h does that.
+ *
+ * ck's loads, stores and swaps order nothing by themselves. On x86-64 the processor's own order is
+ * enough, and a swap is a full fence. On AArch64 ck's store fence is `dmb ishst`, which lets an earlier
+ * load pass, and its load fence is `dmb ishld`, which acquires. Its release, acquire and atomic_load
+ * fences are all `dmb ish`, a full fence; those are added here wherever ck's own fall short.
  */
 #ifndef WEIR_LIB_CONCURRENT_H
 #define WEIR_LIB_CONCURRENT_H
@@ -58,7 +63,10 @@ static inline void full_fence(void) {
 #endif
 }
 
-/* For short sections that run no user code. Zero is unlocked. Unlocking is a plain store. */
+/*
+ * For short sections that run no user code. Zero is unlocked. Unlocking is a plain store. The lock
+ * acquires and releases, and is no full fence: a store under it may be passed by a later load.
+ */
 typedef struct {
     uint32_t held;
 } weir__lock;
@@ -126,11 +134,16 @@ static inline bool ring_put_spsc(weir__ring *ring, const void *entry) {
     return ck_ring_enqueue_spsc(&ring->ring, ring->slots, entry);
 }
 
+/*
+ * Acquires the entry. ck may give up the slot before it has read it, so keep fewer entries in
+ * circulation than there are slots, with a release on their way back.
+ */
 static inline void *ring_get_spsc(weir__ring *ring) {
     void *entry;
     return ck_ring_dequeue_spsc(&ring->ring, ring->slots, (void *)&entry) ? entry : NULL;
 }
 
+/* ck's two loads are unordered, so this is only a hint unless one index is the caller's to move. */
 static inline size_t ring_count(const weir__ring *ring) {
     size_t count = ck_ring_size(&ring->ring);
     ck_pr_fence_acquire(); /* a slot that was free is then safe to write */
@@ -195,7 +208,7 @@ static inline unsigned ring_end(const weir__ring *ring) {
 static ALWAYS_INLINE bool ring_get_value(weir__ring *ring, unsigned end, void *out, size_t size) {
     for (unsigned head = load_acquire(&ring->ring.c_head); (int)(end - head) > 0;) {
         UNSEEN_BY_TSAN(move_value(out, ring_slot(ring, head, size), size));
-        ck_pr_fence_release();
+        ck_pr_fence_release(); /* the copy is complete before a producer can see the slot free */
         if (ck_pr_cas_uint_value(&ring->ring.c_head, head, head + 1, &head)) {
             if (!WEIR_TSAN)
                 ck_pr_fence_atomic_load();

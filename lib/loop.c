@@ -1,6 +1,10 @@
 /*
  * Only the loop's thread touches the run queue. Other threads push wake-ups on the inbox, which is
  * read before every turn, and unpark the loop if it sleeps (see parker.h for why none is lost).
+ *
+ * order: a push releases, and taking the mail acquires. `senders` rises before the push, so a loop that
+ *        has the wake-up sees that, and falls with a release, after the sender's last touch.
+ *        `occupied` hands the rest of the loop from one thread to the next, as a lock does.
  */
 #include "lib/loop.h"
 

@@ -8,6 +8,10 @@
  *
  * A sender that finds no room sets `senders_wait`, fences and looks again; a receiver's claim is a
  * fence, after which it reads `senders_wait`. So one of the two admits that sender.
+ *
+ * order: the ring's tail releases a value, and its head the slot. A flow joins `flows` under the lock,
+ *        so it needs no fence. `has_returned` is a hint, set under the lock before the flows are
+ *        woken. `failure` is written once, under the lock, before `closed`.
  */
 #ifndef WEIR_RS_CHANNEL_H
 #define WEIR_RS_CHANNEL_H

@@ -5,6 +5,8 @@
  * one-wake:  a waiter leaves its list under the lock, either served or cancelled, and whoever removed
  *            it gives it its one turn. A value is written, and copied, outside the lock.
  * exclusive: there are takers only while there is nothing to take.
+ * order:     the lock orders the lists, and what a waiter wrote before it joined one. What is done
+ *            to a waiter after the unlock reaches it with its wake-up.
  */
 #ifndef WEIR_LIB_PORT_PORT_H
 #define WEIR_LIB_PORT_PORT_H
