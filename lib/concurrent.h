@@ -171,14 +171,8 @@ WEIR_API void AnnotateIgnoreReadsEnd(const char *file, int line);
 #endif
 
 static inline bool ring_put_mpmc(weir__ring *ring, const void *entry) {
+    ck_pr_fence_release(); /* as in inbox_push */
     return ck_ring_enqueue_mpmc(&ring->ring, ring->slots, entry);
-}
-
-static inline void *ring_get_mpmc(weir__ring *ring) {
-    void *entry;
-    bool got;
-    UNSEEN_BY_TSAN(got = ck_ring_dequeue_mpmc(&ring->ring, ring->slots, (void *)&entry));
-    return got ? entry : NULL;
 }
 
 /*
@@ -206,7 +200,7 @@ static inline unsigned ring_end(const weir__ring *ring) {
 
 /* Claim the oldest value if it is before `end`; that is a full fence. May scribble on `out` if not. */
 static ALWAYS_INLINE bool ring_get_value(weir__ring *ring, unsigned end, void *out, size_t size) {
-    for (unsigned head = load_acquire(&ring->ring.c_head); (int)(end - head) > 0;) {
+    for (unsigned head = load_acquire(&ring->ring.c_head); end - head - 1 < ring->ring.mask;) {
         UNSEEN_BY_TSAN(move_value(out, ring_slot(ring, head, size), size));
         ck_pr_fence_release(); /* the copy is complete before a producer can see the slot free */
         if (ck_pr_cas_uint_value(&ring->ring.c_head, head, head + 1, &head)) {
@@ -216,6 +210,12 @@ static ALWAYS_INLINE bool ring_get_value(weir__ring *ring, unsigned end, void *o
         }
     }
     return false;
+}
+
+/* ck's own dequeue does not keep its load of the slot before its claim on AArch64. */
+static inline void *ring_get_mpmc(weir__ring *ring) {
+    void *entry;
+    return ring_get_value(ring, ring_end(ring), (void *)&entry, sizeof entry) ? entry : NULL;
 }
 
 #endif

@@ -48,7 +48,7 @@ void weir__park(weir__parker *parker, const struct weir__wait *wait, weir_durati
     if (limit != WEIR_FOREVER)
         limit -= spun;
 
-    store_relaxed(&parker->state, wait->sleep ? PARKER_ELSEWHERE : PARKER_ON_FUTEX);
+    store_release(&parker->state, wait->sleep ? PARKER_ELSEWHERE : PARKER_ON_FUTEX);
     full_fence();
     if (wait->has_work(wait->subject)) {
         store_relaxed(&parker->state, PARKER_AWAKE);
