@@ -33,6 +33,8 @@ EXTRA_DIST += \
 	doc/conformance.md \
 	doc/design.md \
 	doc/flows.md \
+	doc/backpressure.svg \
+	doc/inspect.md \
 	doc/io.md \
 	doc/jvm.md \
 	doc/kit.md \

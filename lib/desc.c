@@ -252,6 +252,27 @@ static weir_desc *capture(weir_desc *desc, size_t size) {
     return desc;
 }
 
+/* Tells a name from what else a description owns. */
+static void is_name(void *unused) {
+    (void)unused;
+}
+
+weir_desc *weir__desc_name(weir_desc *desc, const char *name) {
+    struct weir_owned *owned = add_owned(desc, strlen(name) + 1);
+    if (!owned)
+        return weir__desc_spoil(desc, weir__bare(WEIR_ENOMEM));
+    memcpy(owned->copy, name, owned->size);
+    owned->destroy = is_name;
+    return desc;
+}
+
+const char *weir__name_of(const weir_desc *desc) {
+    const struct weir_owned *owned = desc->owned;
+    while (owned && owned->destroy != is_name)
+        owned = owned->next;
+    return owned ? owned->copy : NULL;
+}
+
 #define DEFINE_DESCRIPTION_API(T)                                                                  \
     struct T *T##_ref(struct T *desc) {                                                            \
         return desc_ref(desc);                                                                     \

@@ -12,6 +12,8 @@ enum {
     INDIRECT = 1 << 8,   /* it is not started itself: it has a fault, or stands for its input */
     SHARES_CTX = 1 << 9, /* its first input is part of the same operator, and has the same ctx */
     INERT = 1 << 10,     /* freeing it runs nothing, and releases nothing but its inputs */
+    WORKS_AHEAD =
+        1 << 12, /* it is a stage that runs work for its items, which a cancel would lose */
     NEEDS_NO_NODE = 1 << 11, /* its kind is a wait_kind, which a fiber can run on its own stack */
 };
 
@@ -123,6 +125,12 @@ weir_desc *weir__desc_faulty(const weir_type *type, weir_error *error);
 weir_desc *weir__desc_spoil(weir_desc *desc, weir_error *error);
 
 void weir__desc_free(weir_desc *desc);
+
+/* Give a private description a copy of `name`; or consume it, and give one that fails. */
+weir_desc *weir__desc_name(weir_desc *desc, const char *name);
+
+/* That name; or NULL. */
+const char *weir__name_of(const weir_desc *desc);
 
 /* For a description that a callback made: a faulty one in its place, unless it is of `type`. */
 weir_desc *weir__desc_mismatch(weir_desc *made, const weir_type *type, const char *maker);

@@ -10,6 +10,7 @@
 
 #include "lib/alloc.h"
 #include "lib/error.h"
+#include "lib/inspect/deadlock.h"
 #include "lib/poller.h"
 
 enum {
@@ -19,14 +20,19 @@ enum {
     SHUFFLE_WINDOW = 8,  /* a shuffling loop picks among this many of the first in the queue */
 };
 
-void weir__loop_init(weir_loop *loop) {
-    *loop = (weir_loop){.countdown = 1, .stride = 1};
+#define FIRST_DOUBT WEIR_SECOND
+#define RAREST_DOUBT (16 * WEIR_SECOND)
+
+void weir__loop_init(weir_loop *loop, struct weir__worker *worker) {
+    *loop = (weir_loop){.countdown = 1, .stride = 1, .worker = worker};
     list_init(&loop->queue);
     list_init(&loop->started);
     list_init(&loop->marked);
+    weir__census_add(loop);
 }
 
 void weir__loop_finish(weir_loop *loop) {
+    weir__census_remove(loop);
     for (unsigned round = 0; load_acquire(&loop->senders) > 0; round++)
         weir__back_off(round);
     weir__poller_close(loop);
@@ -35,8 +41,14 @@ void weir__loop_finish(weir_loop *loop) {
 int weir__loop_enter(weir_loop *loop, const char *what) {
     if (weir__this.loop)
         return weir__may_block(what);
-    if (__atomic_exchange_n(&loop->occupied, 1, __ATOMIC_ACQUIRE))
-        return weir_fail(WEIR_EINVAL, "%s: another thread is running that loop", what);
+    uint32_t seen = VACANT;
+    for (unsigned round = 0; !__atomic_compare_exchange_n(&loop->occupied, &seen, OCCUPIED, false,
+                                                          __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+         seen = VACANT) {
+        if (seen == OCCUPIED)
+            return weir_fail(WEIR_EINVAL, "%s: another thread is running that loop", what);
+        weir__back_off(round++);
+    }
     weir__this.loop = loop;
     if (loop->is_embedded)
         store_relaxed(&loop->parker.state, PARKER_AWAKE);
@@ -46,7 +58,7 @@ int weir__loop_enter(weir_loop *loop, const char *what) {
 /* Polling also tells the kernel of the watches that have begun since the last time. */
 void weir__loop_hand_back(weir_loop *loop) {
     weir__poller_wait(loop, 0);
-    store_relaxed(&loop->parker.state, PARKER_ELSEWHERE);
+    store_release(&loop->parker.state, PARKER_ELSEWHERE);
     full_fence();
     if (loop_has_work(loop))
         weir__poller_interrupt(loop);
@@ -56,7 +68,7 @@ void weir__loop_leave(weir_loop *loop) {
     if (loop->is_embedded)
         weir__loop_hand_back(loop);
     weir__this.loop = NULL;
-    store_release(&loop->occupied, 0);
+    store_release(&loop->occupied, VACANT);
 }
 
 weir_loop *weir_loop_current(void) {
@@ -160,15 +172,43 @@ weir_duration weir__loop_until_timer(const weir_loop *loop) {
     return loop->timers->deadline > now ? loop->timers->deadline - now : 0;
 }
 
+/*
+ * Nothing but another thread can wake the loop. A weir_run looks now and then whether one is left that
+ * could, ever more seldom, since the last may exit at any time.
+ */
+static void lie_dormant(weir_loop *loop) {
+    struct census_entry *entry = &loop->census;
+    bool is_deadlock = entry->root && is_only_thread() &&
+                       ((struct run_root *)entry->root)->attempts < PROMPT_ATTEMPTS &&
+                       !has_mail(loop);
+    store_release(&entry->dormancy, entry->dormancy + 1);
+    for (weir_duration doubt = FIRST_DOUBT; !is_deadlock && !has_mail(loop);
+         doubt = min_time(2 * doubt, RAREST_DOUBT)) {
+        park(loop, entry->root ? doubt : WEIR_FOREVER);
+        is_deadlock = entry->root && !has_mail(loop) && weir__census_is_deadlock();
+    }
+    store_relaxed(&entry->dormancy,
+                  entry->dormancy + 1); /* before the inbox is emptied, which releases it */
+    if (is_deadlock)
+        weir__break_deadlock(loop);
+}
+
+static void rest(weir_loop *loop, weir_duration limit) {
+    if (limit == WEIR_FOREVER && !loop->watches && !loop->jobs)
+        lie_dormant(loop);
+    else
+        park(loop, limit);
+}
+
 static void idle_virtually(weir_loop *loop, weir_duration limit) {
     if (loop->jobs) {
         park(loop, WEIR_FOREVER);
     } else if (loop->remotes || loop->watches) {
         weir_duration began = weir__clock();
-        park(loop, limit);
+        rest(loop, limit);
         loop->virtual_now += min_time(weir__clock() - began, limit);
     } else if (limit == WEIR_FOREVER) {
-        park(loop, limit);
+        rest(loop, limit);
     } else {
         loop->virtual_now += limit;
     }
@@ -179,7 +219,7 @@ static NOINLINE void idle(weir_loop *loop) {
     if (limit && loop->is_virtual)
         idle_virtually(loop, limit);
     else if (limit)
-        park(loop, limit);
+        rest(loop, limit);
     if (needs_ticks(loop))
         tick(loop);
 }

@@ -7,6 +7,7 @@
 #include <weir/loop.h>
 #include <weir/node.h>
 
+#include "lib/inspect/census.h"
 #include "lib/list.h"
 #include "lib/parker.h"
 #include "lib/thread.h"
@@ -37,7 +38,8 @@ struct weir_loop {
     weir_duration virtual_now, virtual_effort;
     uint64_t random;
     struct weir__worker *worker; /* NULL unless it has a thread of its own */
-    uint32_t occupied;           /* a thread is running it */
+    uint32_t occupied;           /* by a thread that is running it; see census.h */
+    struct census_entry census;
 
     CACHE_GAP(before_inbox);
     weir__inbox inbox;
@@ -47,7 +49,8 @@ struct weir_loop {
     uint32_t senders; /* threads inside weir_wake, which the loop must outlive */
 };
 
-void weir__loop_init(weir_loop *loop);
+/* `worker` is NULL unless it has a thread of its own. */
+void weir__loop_init(weir_loop *loop, struct weir__worker *worker);
 
 /* The loop must have nothing left to run. */
 void weir__loop_finish(weir_loop *loop);
@@ -83,6 +86,11 @@ void weir__timer_start_roughly(weir_timer *timer, weir_node *node, weir_duration
 
 /* Queue the nodes whose timers are due at `now`. */
 void weir__timers_fire(weir_loop *loop, weir_duration now);
+
+/* Call `fn` for each timer, with the time that it has left. */
+void weir__timers_each(const weir_loop *loop,
+                       void (*fn)(void *ctx, const weir_timer *timer, weir_duration left),
+                       void *ctx);
 
 uint64_t weir__random(weir_loop *loop);
 

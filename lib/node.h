@@ -55,6 +55,7 @@ static inline void link_release(weir_link *link) {
     desc_unref(owned);
 }
 
+/* With a `size` of 0 its memory is left to someone else. */
 static ALWAYS_INLINE void node_free(weir_node *node, const weir_kind *kind, size_t size) {
     weir_link *link = node->parent;
     if (kind->destroy)
@@ -63,7 +64,8 @@ static ALWAYS_INLINE void node_free(weir_node *node, const weir_kind *kind, size
     if ((*link->prev = link->next))
         link->next->prev = link->prev;
     link->child = NULL;
-    weir__free(node, size);
+    if (size)
+        weir__free(node, size);
     link_release(link);
 }
 

@@ -228,6 +228,16 @@ int weir__watch(struct watch *watch, weir_node *node, int fd, int events) {
     return 0;
 }
 
+void weir__poller_each_watch(const weir_loop *loop,
+                             void (*fn)(void *ctx, const struct watch *watch, int fd), void *ctx) {
+    for (size_t i = 0; loop->poller && i < loop->poller->polled.count; i++) {
+        struct polled *polled = *(struct polled **)weir_table_value(&loop->poller->polled, i);
+        LIST_EACH(place, &polled->waiting) {
+            fn(ctx, (const struct watch *)place, (int)polled->fd);
+        }
+    }
+}
+
 void weir__watch_close(struct watch *watch) {
     struct polled *polled = watch->polled;
     stop_waiting(watch);

@@ -39,6 +39,10 @@ void weir__poller_wait(weir_loop *loop, weir_duration limit);
 /* End a weir__poller_wait, from any thread. */
 void weir__poller_interrupt(weir_loop *loop);
 
+/* Call `fn` for each watch that is waiting. */
+void weir__poller_each_watch(const weir_loop *loop,
+                             void (*fn)(void *ctx, const struct watch *watch, int fd), void *ctx);
+
 void weir__poller_close(weir_loop *loop);
 
 #endif

@@ -1,12 +1,13 @@
 /* weir_run, and the loops that run on a caller's thread. */
 #include "lib/executor/executor.h"
+#include "lib/inspect/deadlock.h"
 #include "lib/node.h"
 #include "lib/start.h"
 
 weir_loop *weir_loop_new(void) {
     weir_loop *loop = weir__new(sizeof *loop);
     if (loop)
-        weir__loop_init(loop);
+        weir__loop_init(loop, NULL);
     return loop;
 }
 
@@ -25,7 +26,7 @@ int weir_loop_free(weir_loop *loop) {
         return 0;
     if (loop->worker)
         return weir_fail(WEIR_EINVAL, "weir_loop_free: a worker ends with weir_shutdown");
-    if (load_acquire(&loop->occupied) || !loop_is_empty(loop)) {
+    if (load_acquire(&loop->occupied) == OCCUPIED || !loop_is_empty(loop)) {
         int result = weir__loop_enter(loop, "weir_loop_free");
         if (result < 0)
             return result;
@@ -37,18 +38,12 @@ int weir_loop_free(weir_loop *loop) {
     return 0;
 }
 
-struct root {
-    weir_node node;
-    weir_waiter waiter;
-    bool ended;
-};
-
 static void on_root_end(weir_waiter *waiter) {
-    WEIR_CONTAINER(waiter, struct root, waiter)->ended = true;
+    WEIR_CONTAINER(waiter, struct run_root, waiter)->ended = true;
 }
 
 /* A job that blocks on a task passes its cancel on. */
-static void run_for_job(struct root *root, weir_job *job) {
+static void run_for_job(struct run_root *root, weir_job *job) {
     weir_wakeup cancel;
     root->node.run = weir__node_cancel_children;
     weir_wakeup_expect(&cancel, &root->node);
@@ -82,8 +77,11 @@ int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, cons
         desc_unref(task);
         return receiver_close(&receiver, error);
     }
-    struct root root = {.node.loop = loop,
-                        .waiter = {.link.owned = &task->desc, .on_end = on_root_end}};
+    struct run_root root = {.node.loop = loop,
+                            .waiter = {.link.owned = &task->desc, .on_end = on_root_end},
+                            .name = name};
+    const weir_type *type = task->desc.type;
+    loop->census.root = &root.node;
     weir_error *earlier = weir__error_take(&weir__this.error); /* no callback may pick it up */
     if (inbox_has_mail(&loop->inbox))
         weir__loop_read_inbox(loop); /* what came before the run goes first */
@@ -92,7 +90,14 @@ int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, cons
         run_for_job(&root, weir__this.job);
     else
         weir__loop_run(loop, &root.ended);
+    loop->census.root = NULL;
     weir__loop_leave(loop);
+    if (unlikely(root.deadlock)) {
+        if (!root.waiter.error)
+            type_drop(type, receiver.out, 1);
+        weir__error_merge(&root.deadlock, root.waiter.error);
+        root.waiter.error = root.deadlock;
+    }
     weir_error_unref(weir__this.error);
     weir__this.error = earlier;
     return receiver_close(&receiver, root.waiter.error);

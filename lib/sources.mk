@@ -12,6 +12,9 @@ lib_sources += \
 	flows/combine/zip.c \
 	flows/consume/cursor.c \
 	flows/consume/reduce.c \
+	flows/inspect/dump_on.c \
+	flows/inspect/named.c \
+	flows/inspect/progress.c \
 	flows/io/address.c \
 	flows/io/connect.c \
 	flows/io/decode.c \
@@ -122,6 +125,13 @@ lib_sources += \
 	lib/handle.c \
 	lib/hash.c \
 	lib/hash.h \
+	lib/inspect/census.c \
+	lib/inspect/census.h \
+	lib/inspect/deadlock.c \
+	lib/inspect/deadlock.h \
+	lib/inspect/dump.c \
+	lib/inspect/picture.c \
+	lib/inspect/picture.h \
 	lib/lanes.h \
 	lib/list.h \
 	lib/loop.c \
@@ -192,6 +202,7 @@ lib_sources += \
 	rs/reader.c \
 	rs/reader.h \
 	rs/runtime.c \
+	rs/stop.c \
 	rs/subscribe.c \
 	rs/subscribe.h \
 	rs/subscription.c \
@@ -212,6 +223,7 @@ public_headers += \
 	include/weir/fiber.h \
 	include/weir/follow.h \
 	include/weir/frame.h \
+	include/weir/inspect.h \
 	include/weir/io.h \
 	include/weir/kernel.h \
 	include/weir/loop.h \

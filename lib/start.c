@@ -151,6 +151,17 @@ void weir__loop_cancel_started(weir_loop *loop) {
     }
 }
 
+void weir__loop_each_root(weir_loop *loop,
+                          void (*fn)(void *ctx, weir_node *root, const weir_node *origin),
+                          void *ctx) {
+    if (loop->census.root)
+        fn(ctx, loop->census.root, NULL);
+    LIST_EACH(entry, &loop->started) {
+        weir_started *root = WEIR_CONTAINER(entry, weir_started, on_loop);
+        fn(ctx, &root->node, root->origin ? root->origin->node : NULL);
+    }
+}
+
 void weir__loop_drain(weir_loop *loop) {
     loop->draining = true;
     weir__loop_cancel_started(loop);
@@ -196,8 +207,33 @@ static void on_step(weir_node *node) {
     weir__end_as(node, &outcome);
 }
 
-static const weir_kind on_kind = {
-    .size = sizeof(struct on_run), .start = on_start, .step = on_step, .cancel = on_cancel};
+/* No one will run the other loop, if no one is doing so now; so this thread does, to let the task end. */
+static void on_give_up(weir_node *node) {
+    weir_loop *here = weir__this.loop, *there = DESC_OF(node, struct on_task)->loop;
+    if (there->worker || load_acquire(&there->occupied) != VACANT || here != node->loop)
+        return;
+    weir__this.loop = NULL;
+    if (weir__loop_enter(there, "weir_on") == 0) {
+        while (loop_has_work(there) && !inbox_has_mail(&here->inbox))
+            weir__loop_advance(there);
+        weir__loop_leave(there);
+    }
+    weir__this.loop = here;
+}
+
+/* The line of the task itself says where that runs. */
+static void on_inspect(const weir_node *node, weir_status *status) {
+    (void)node;
+    status->is_plumbing = true;
+    status->waits_for = "the other loop";
+}
+
+static const weir_kind on_kind = {.size = sizeof(struct on_run),
+                                  .inspect = on_inspect,
+                                  .give_up = on_give_up,
+                                  .start = on_start,
+                                  .step = on_step,
+                                  .cancel = on_cancel};
 
 weir_task *weir_on(weir_loop *loop, weir_task *task) {
     struct on_task draft = {{DRAFT(on_kind, "weir_on", type_of(task)), OVER(task)}, loop};

@@ -3,6 +3,7 @@
 #define WEIR_LIB_START_H
 
 #include <weir/loop.h>
+#include <weir/node.h>
 
 /* weir_run, under another name and allowed on an executor's thread. */
 int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, const char *name);
@@ -12,6 +13,14 @@ void weir__loop_drain(weir_loop *loop);
 
 /* Make sure that a thread will run `loop`, if it is a worker. 0 or a failure. */
 int weir__worker_ensure(weir_loop *loop);
+
+/* Which weir_worker `loop` is. */
+size_t weir__worker_index(const weir_loop *loop);
+
+/* Call `fn` for the root of each tree on `loop`, with the node that waits for it if it is from weir_on. */
+void weir__loop_each_root(weir_loop *loop,
+                          void (*fn)(void *ctx, weir_node *root, const weir_node *origin),
+                          void *ctx);
 
 /* The roots from weir_start on all workers. They can start each other, so shutting down counts. */
 extern size_t weir__worker_roots;

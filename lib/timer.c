@@ -119,3 +119,24 @@ void weir__timers_fire(weir_loop *loop, weir_duration now) {
         loop->timers = meld_siblings(timer->child);
     }
 }
+
+/* Of any but the root. */
+static const weir_timer *parent_of(const weir_timer *timer) {
+    while (timer->prev->child != timer)
+        timer = timer->prev;
+    return timer->prev;
+}
+
+void weir__timers_each(const weir_loop *loop,
+                       void (*fn)(void *ctx, const weir_timer *timer, weir_duration left),
+                       void *ctx) {
+    weir_duration now = loop_now(loop);
+    for (const weir_timer *timer = loop->undated; timer; timer = timer->next)
+        fn(ctx, timer, timer->deadline);
+    for (const weir_timer *timer = loop->timers, *next; timer; timer = next) {
+        fn(ctx, timer, timer->deadline - min_time(timer->deadline, now));
+        for (next = timer->child; !next && timer != loop->timers;
+             timer = next ? timer : parent_of(timer))
+            next = timer->next;
+    }
+}

@@ -23,8 +23,7 @@ static bool known[WEIR_MAX_WORKERS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void reset(struct weir__worker *worker) {
-    weir__loop_init(&worker->loop);
-    worker->loop.worker = worker;
+    weir__loop_init(&worker->loop, worker);
     worker->running = worker->stopped = false;
 }
 
@@ -52,6 +51,10 @@ weir_loop *weir_worker(size_t index) {
         pthread_mutex_unlock(&lock);
     }
     return &workers[index].loop;
+}
+
+size_t weir__worker_index(const weir_loop *loop) {
+    return (size_t)(loop->worker - workers);
 }
 
 static void *work(void *arg) {

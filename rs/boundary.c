@@ -184,13 +184,29 @@ static void boundary_start(weir_node *node) {
         on_pump_end(&boundary->pump);
 }
 
+static void tell_pump(struct pipe *pipe, bool *order) {
+    store_relaxed(order, true);
+    full_fence();
+    bell_ring(&pipe->producer, ABANDONED);
+}
+
+static void boundary_pass_stop(weir_node *node) {
+    struct pipe *pipe = &((struct boundary *)node)->pipe;
+    tell_pump(pipe, &pipe->stopping);
+}
+
 static void boundary_close(weir_node *node) {
     struct boundary *boundary = (struct boundary *)node;
     weir_timer_stop(&boundary->timer);
     bell_disarm(&boundary->pipe.consumer);
-    store_relaxed(&boundary->pipe.abandoned, true);
-    full_fence();
-    bell_ring(&boundary->pipe.producer, ABANDONED);
+    tell_pump(&boundary->pipe, &boundary->pipe.abandoned);
+}
+
+static void boundary_inspect(const weir_node *node, weir_status *status) {
+    const struct boundary *boundary = (const struct boundary *)node;
+    status->held = load_relaxed(&boundary->pipe.published) - boundary->before - boundary->taken;
+    status->capacity = boundary->pipe.chunk_items * boundary->pipe.chunk_count;
+    status->waits_for = "the other loop";
 }
 
 static void boundary_destroy(weir_node *node) {
@@ -208,7 +224,9 @@ static const weir_kind boundary_kind = {.size = sizeof(struct boundary),
                                         .destroy = boundary_destroy,
                                         .pull = boundary_pull,
                                         .state = boundary_state,
+                                        .inspect = boundary_inspect,
                                         .close = boundary_close,
+                                        .pass_stop = boundary_pass_stop,
                                         .holds = true};
 
 weir_flow *weir_flow_on_bounded(weir_loop *loop, weir_flow *in, size_t capacity) {

@@ -63,7 +63,14 @@ static void from_close(weir_node *node) {
         weir__port_withdraw(&channel_of(node)->port, wait, &wait->place);
 }
 
+static void inspect_channel(const weir_node *node, weir_status *status) {
+    status->held = ring_count(&channel_of(node)->ring);
+    status->capacity = channel_of(node)->capacity;
+    status->waits_for = node->pins ? "an item of its channel" : NULL;
+}
+
 static const weir_kind from_kind = {.size = sizeof(struct receiver_flow),
+                                    .inspect = inspect_channel,
                                     .start = from_step,
                                     .step = from_step,
                                     .cancel = weir_fail_cancelled,
@@ -128,8 +135,11 @@ static void into_destroy(weir_node *node) {
     weir_reader_clear(&((struct feeder *)node)->reader);
 }
 
-static const weir_kind into_kind = {
-    .size = sizeof(struct feeder), .start = into_start, .step = into_step, .destroy = into_destroy};
+static const weir_kind into_kind = {.size = sizeof(struct feeder),
+                                    .inspect = inspect_channel,
+                                    .start = into_start,
+                                    .step = into_step,
+                                    .destroy = into_destroy};
 
 weir_task *weir_into_channel(weir_flow *in, weir_channel *channel) {
     const void *inputs[] = {in, port_take(channel, "weir_into_channel")};

@@ -47,11 +47,18 @@ static ALWAYS_INLINE bool try_to_finish(weir_node *node) {
     return true;
 }
 
+/* A stage's items end as those of the flow that last gave it some. */
+static COLD void pass_on_cut(const weir_node *node) {
+    weir_node *owner = node->parent->owner;
+    if (consumer_of(node)->on_next == weir_pass_items ||
+        (owner->desc->input_count == 1 && !owner->kind->reopens && !node->parent->owned))
+        owner->cut_short = node->cut_short;
+}
+
 static ALWAYS_INLINE void spend(weir_node *node) {
     consumer_of(node)->spent = true;
-    if (unlikely(node->cut_short) && !node->parent->owned &&
-        node->parent->owner->desc->input_count == 1)
-        node->parent->owner->cut_short = true;
+    if (unlikely(node->cut_short || node->parent->owner->cut_short))
+        pass_on_cut(node);
     close_node(node);
 }
 
@@ -136,6 +143,13 @@ weir_state weir_open_made(weir_node *owner, weir_input *input, weir_flow *flow,
 static COLD int give_failure(weir_node *node) {
     weir_error *error = weir__error_take(&node->failure);
     int code = weir_error_code(error);
+    if (consumer_of(node)->stopping && code == WEIR_ECANCELED) {
+        weir__error_discard(error);
+        node->cut_short = true;
+        spend(node);
+        schedule(node);
+        return WEIR_WAIT;
+    }
     close_node(node);
     schedule(node);
     report_failure(consumer_of(node), error);
@@ -159,10 +173,12 @@ int weir_request(weir_input *input, size_t n) {
     weir_state state = node->kind->pull(node);
     loop->pulls--;
     size_t unmet = node->demand;
+
     node->demand = 0;
 
     if (unlikely(node->closing))
         return WEIR_WAIT;
+    node->items += n - unmet;
     if (unlikely(node->failure))
         return unmet && !holds_items(node) ? give_failure(node) : WEIR_MORE;
     if (state != WEIR_DONE)

@@ -54,6 +54,9 @@ static inline void announce(weir_node *node) {
 /* A callback of the consumer's returned `result`, which is not 0: it has stopped, or failed. */
 void weir__sink_stop(weir_input *consumer, int result);
 
+/* End `input` gracefully: it gives what it holds and has begun, and then counts as spent. */
+void weir__stop(weir_input *input);
+
 /* A copy of the consumer's functions, for a loop to keep in registers. */
 struct per_item {
     weir_input *consumer;

@@ -30,12 +30,12 @@ enum {
     CHUNK_SEALED = 1,
     ITEM_ADDED = 2,
     ROOM_MADE = 4,
-    ABANDONED = 8
+    ABANDONED = 8 /* or to stop */
 };
 
 struct pipe {
     size_t chunk_items, chunk_count;
-    bool abandoned;
+    bool abandoned, stopping;
     weir_error *failure; /* these two are the flow's, and read when the pump has ended */
     bool cut_short;
     CACHE_GAP(before_published);

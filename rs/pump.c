@@ -77,6 +77,8 @@ static void pump_step(weir_node *node) {
     full_fence();
     if (filled(pump))
         bell_ring(&pipe->consumer, CHUNK_SEALED);
+    if (unlikely(load_relaxed(&pipe->stopping)) && exchange(&pipe->stopping, false))
+        weir__stop(input);
     if (load_relaxed(&pipe->abandoned))
         weir_abandon(input);
     else if (starved && ring_count(&pipe->spare))
@@ -100,8 +102,13 @@ static void pump_start(weir_node *node) {
     schedule(node);
 }
 
+static void pump_inspect(const weir_node *node, weir_status *status) {
+    (void)node;
+    status->is_plumbing = true;
+}
+
 static const weir_kind pump_kind = {
-    .size = sizeof(struct pump), .start = pump_start, .step = pump_step};
+    .size = sizeof(struct pump), .inspect = pump_inspect, .start = pump_start, .step = pump_step};
 
 weir_task *weir__pump(weir_flow *flow, struct pipe *pipe) {
     weir_desc draft = {DRAFT(pump_kind, "weir_flow_on", &weir_void_type), OVER(flow), .ctx = pipe};

@@ -23,6 +23,7 @@ include tests/pool/local.mk
 include tests/nats/local.mk
 include tests/bridge/local.mk
 include tests/kit/local.mk
+include tests/inspect/local.mk
 include tests/property/local.mk
 include tests/rs/local.mk
 include tests/flows/local.mk

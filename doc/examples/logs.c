@@ -3,6 +3,7 @@
 #include <err.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 WEIR_DEFINE_HOLDING(entry, struct entry, line.owner)
 
@@ -51,7 +52,8 @@ static int parse(void *ctx, void *count, const void *item, weir_outlet *outlet) 
 static weir_flow *entries_after(void *path, const void *value) {
     const struct bookmark *bookmark = value;
     weir_transformer parser = {&entry_type, &weir_i64_type, &bookmark->number, .step = parse};
-    return weir_transform(weir_follow_lines(path, &bookmark->position), &parser, NULL);
+    return weir_named(weir_transform(weir_follow_lines(path, &bookmark->position), &parser, NULL),
+                      "parse");
 }
 
 weir_flow *follow_batches(const char *path, weir_task *load) {
@@ -75,6 +77,8 @@ const weir_retry_options keep_trying = {.attempts = WEIR_UNBOUNDED,
                                         .should_retry = is_transient};
 
 int run_program(weir_task *task) {
+    weir_task *dumps = weir_dump_on(weir_os_signals(SIGUSR1), WEIR_DUMP_DOT, STDERR_FILENO);
+    weir_start(weir_worker(1), dumps, NULL, NULL, NULL);
     int result = weir_run(task, NULL);
     if (result < 0)
         warnx("%s", weir_error_message());

@@ -112,8 +112,9 @@ static weir_task *sink(void *ctx, const void *value) {
     weir_pool *pool = *(weir_pool *const *)value;
     weir_task *load = weir_pool_via(pool, weir_blk(), &bookmark_type, load_bookmark, NULL);
     weir_flow *batches = follow_batches(log_path, weir_retry(load, &keep_trying, NULL));
-    return weir_drain(weir_pool_map_via(batches, pool, weir_blk(), &keep_trying, &weir_void_type,
-                                        store_batch, NULL));
+    weir_flow *stored = weir_pool_map_via(batches, pool, weir_blk(), &keep_trying, &weir_void_type,
+                                          store_batch, NULL);
+    return weir_drain(weir_named(stored, "store"));
 }
 
 int main(int argc, char **argv) {

@@ -236,10 +236,17 @@ static void flatten_destroy(weir_node *node) {
     weir_reader_clear(&self->outer);
 }
 
+static void flatten_inspect(const weir_node *node, weir_status *status) {
+    status->held = ((const struct flatten *)node)->open;
+    status->capacity = flow_of((const struct flatten *)node)->concurrency;
+}
+
 const weir_kind weir__flatten_kind = {.size = sizeof(struct flatten),
                                       .start = flatten_start,
                                       .step = flatten_step,
                                       .cancel = weir_schedule,
                                       .destroy = flatten_destroy,
                                       .pull = flatten_pull,
-                                      .state = flatten_state};
+                                      .state = flatten_state,
+                                      .inspect = flatten_inspect,
+                                      .reopens = true};

@@ -45,24 +45,24 @@ static weir_flow *make_from_task(const struct flatten_flow *flow, const void *it
 
 weir_flow *weir_map_async(weir_flow *in, size_t concurrency, const weir_type *type,
                           weir_task_fn *make, void *ctx) {
-    return per_item_new(
-        &(struct flatten_flow){{FLATTEN("weir_map_async", type), OVER(in), .ctx = ctx},
-                               make_from_task,
-                               concurrency,
-                               AS_OPENED,
-                               .waits_to_fail = true,
-                               .make_task = make});
+    return per_item_new(&(struct flatten_flow){
+        {FLATTEN("weir_map_async", type), OVER(in), .ctx = ctx, .traits = WORKS_AHEAD},
+        make_from_task,
+        concurrency,
+        AS_OPENED,
+        .waits_to_fail = true,
+        .make_task = make});
 }
 
 weir_flow *weir_map_async_unordered(weir_flow *in, size_t concurrency, const weir_type *type,
                                     weir_task_fn *make, void *ctx) {
-    return per_item_new(
-        &(struct flatten_flow){{FLATTEN("weir_map_async_unordered", type), OVER(in), .ctx = ctx},
-                               make_from_task,
-                               concurrency,
-                               AS_READY,
-                               .waits_to_fail = true,
-                               .make_task = make});
+    return per_item_new(&(struct flatten_flow){
+        {FLATTEN("weir_map_async_unordered", type), OVER(in), .ctx = ctx, .traits = WORKS_AHEAD},
+        make_from_task,
+        concurrency,
+        AS_READY,
+        .waits_to_fail = true,
+        .make_task = make});
 }
 
 static weir_flow *make_from_group(const struct flatten_flow *flow, const void *item) {

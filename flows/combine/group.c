@@ -338,7 +338,8 @@ static const weir_kind splitter_kind = {.size = sizeof(struct splitter),
                                         .destroy = splitter_destroy,
                                         .pull = splitter_pull,
                                         .state = splitter_state,
-                                        .close = splitter_close};
+                                        .close = splitter_close,
+                                        .reopens = true};
 
 static weir_flow *groups_new(bool strict, weir_flow *in, const weir_type *key_type,
                              weir_map_fn *key_of, size_t max_groups, void *ctx) {

@@ -293,7 +293,13 @@ static void farm_destroy(weir_node *node) {
     weir__free(farm->batches, farm->width * sizeof *farm->batches);
 }
 
+static void farm_inspect(const weir_node *node, weir_status *status) {
+    status->held = ((const struct farm *)node)->busy;
+    status->capacity = ((const struct farm *)node)->width;
+}
+
 static const weir_kind farm_kind = {.size = sizeof(struct farm),
+                                    .inspect = farm_inspect,
                                     .start = farm_start,
                                     .step = farm_step,
                                     .destroy = farm_destroy,
@@ -303,7 +309,7 @@ static const weir_kind farm_kind = {.size = sizeof(struct farm),
 weir_flow *weir_map_parallel(weir_flow *in, const weir_type *type, weir_map_fn *fn, void *ctx) {
     struct farm_flow draft = {
         {DRAFT(farm_kind, "weir_map_parallel", type), OVER(in), .ctx = ctx,
-         .traits = WEIR_PURE | traits_of(in, type && type->drop ? WEIR_BULKY : 0)},
+         .traits = WEIR_PURE | WORKS_AHEAD | traits_of(in, type && type->drop ? WEIR_BULKY : 0)},
         .fn = fn};
     weir_need(&draft.desc, fn, "a function");
     return weir_flow_new(&draft.desc, sizeof draft);

@@ -104,7 +104,7 @@ static weir_flow *pool_map_new(weir_flow *in, const weir_pool *pool, struct leas
     const void *inputs[] = {in, weir_task_new(&pattern->desc, sizeof *pattern)};
     struct pool_map_flow draft = {
         {{DRAFT(weir__flatten_kind, pattern->desc.name, pattern->desc.type),
-          .inputs = (const void *)inputs, .input_count = 2, .ctx = ctx},
+          .inputs = (const void *)inputs, .input_count = 2, .ctx = ctx, .traits = WORKS_AHEAD},
          lease_for_item,
          pool ? pool->core->options.size : 1,
          AS_OPENED,

@@ -72,7 +72,8 @@ static const weir_kind visit_kind = {.size = sizeof(struct visit),
                                      .start = visit_start,
                                      .destroy = visit_destroy,
                                      .release = visit_release,
-                                     .pull = weir_pass_demand};
+                                     .pull = weir_pass_demand,
+                                     .reopens = true};
 
 weir_flow *weir__visit_new(struct visit_flow *draft) {
     draft->desc.kind = &visit_kind;

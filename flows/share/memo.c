@@ -72,6 +72,7 @@ static const struct publisher_kind memo_kind = {{.size = sizeof(struct memo_subs
                                                  .step = memo_step,
                                                  .cancel = memo_cancel,
                                                  .destroy = weir__subscriber_destroy,
+                                                 .inspect = weir__subscriber_inspect,
                                                  .release = weir__publisher_release},
                                                 sizeof(struct memo_run),
                                                 run_turn,

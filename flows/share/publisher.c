@@ -129,6 +129,14 @@ void weir__subscriber_destroy(weir_node *node) {
         run_free(subscriber->run);
 }
 
+void weir__subscriber_inspect(const weir_node *node, weir_status *status) {
+    const struct subscriber *subscriber = (const struct subscriber *)node;
+    if (!is_attached(subscriber))
+        return;
+    status->shared = &subscriber->run->node;
+    status->waits_for = subscriber->run->started ? "what it shares" : "more subscribers";
+}
+
 void weir__run_obey(struct shared_run *run) {
     if (run->order == ABANDON)
         weir__node_dismiss_children(&run->node);

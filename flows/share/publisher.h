@@ -89,6 +89,9 @@ bool weir__subscriber_cancel(struct subscriber *subscriber);
 void weir__subscriber_close(weir_node *node);
 void weir__subscriber_destroy(weir_node *node);
 
+/* Every subscriber's `inspect`. */
+void weir__subscriber_inspect(const weir_node *node, weir_status *status);
+
 /* Pass the last subscriber's order on to the source. */
 void weir__run_obey(struct shared_run *run);
 

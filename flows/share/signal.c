@@ -258,6 +258,8 @@ static const struct publisher_kind signal_kind = {{.size = sizeof(struct signal_
                                                    .start = signal_start,
                                                    .cancel = signal_cancel,
                                                    .destroy = signal_destroy,
+                                                   .inspect = weir__subscriber_inspect,
+                                                   .reopens = true,
                                                    .release = weir__publisher_release,
                                                    .pull = signal_pull,
                                                    .state = signal_state,

@@ -228,6 +228,8 @@ static const struct publisher_kind stream_kind = {{.size = sizeof(struct stream_
                                                    .start = stream_start,
                                                    .cancel = stream_cancel,
                                                    .destroy = weir__subscriber_destroy,
+                                                   .inspect = weir__subscriber_inspect,
+                                                   .reopens = true,
                                                    .release = weir__publisher_release,
                                                    .pull = stream_pull,
                                                    .state = stream_state,

@@ -194,7 +194,12 @@ static void unfold_destroy(weir_node *node) {
     drop_state(node);
 }
 
+static void unfold_inspect(const weir_node *node, weir_status *status) {
+    status->is_plumbing = node->desc->input_count;
+}
+
 static const weir_kind unfold_kind = {.size = sizeof(struct unfolder),
+                                      .inspect = unfold_inspect,
                                       .start = unfold_start,
                                       .destroy = unfold_destroy,
                                       .pull = unfold_pull,

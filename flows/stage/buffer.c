@@ -41,9 +41,14 @@ static weir_state buffer_pull(weir_node *node) {
     return input->state == WEIR_MORE ? WEIR_MORE : buffer_state(node);
 }
 
-static const weir_kind buffer_kind = {HOLDER_KIND(struct holder), .start = buffer_start,
-                                      .step = buffer_step, .pull = buffer_pull,
-                                      .state = buffer_state};
+static void buffer_inspect(const weir_node *node, weir_status *status) {
+    weir__holder_inspect(node, status);
+    status->capacity = DESC_OF(node, struct buffer_flow)->capacity;
+}
+
+static const weir_kind buffer_kind = {HOLDER_KIND(struct holder), .inspect = buffer_inspect,
+                                      .start = buffer_start,      .step = buffer_step,
+                                      .pull = buffer_pull,        .state = buffer_state};
 
 weir_flow *weir_buffer(weir_flow *in, size_t capacity) {
     struct buffer_flow draft = {{DRAFT(buffer_kind, "weir_buffer", type_of(in)), OVER(in),
@@ -102,6 +107,7 @@ static weir_state relieve_pull(weir_node *node) {
 
 static const weir_kind relieve_kind = {.size = sizeof(struct holder),
                                        .start = relieve_start,
+                                       .inspect = weir__holder_inspect,
                                        .step = relieve_step,
                                        .destroy = weir__holder_destroy,
                                        .pull = relieve_pull,

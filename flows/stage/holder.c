@@ -35,3 +35,7 @@ void weir__holder_close(weir_node *node) {
 void weir__holder_destroy(weir_node *node) {
     weir_queue_free(&((struct holder *)node)->held);
 }
+
+void weir__holder_inspect(const weir_node *node, weir_status *status) {
+    status->held = ((const struct holder *)node)->held.count;
+}

@@ -25,7 +25,8 @@ void weir__holder_open(weir_node *node, holder_accept_fn *accept);
 /* In `step`: request while the input has more, `room` is above 0 and the time slice lasts. */
 void weir__holder_fill(struct holder *holder, size_t (*room)(const struct holder *holder));
 
-/* Its `close` and `destroy`. */
+/* Its `inspect`, `close` and `destroy`. */
+void weir__holder_inspect(const weir_node *node, weir_status *status);
 void weir__holder_close(weir_node *node);
 void weir__holder_destroy(weir_node *node);
 

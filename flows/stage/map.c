@@ -131,8 +131,14 @@ static void steps_start(weir_node *node) {
     weir_open(node, &self->stage.input, (const weir_flow *)desc);
 }
 
-static const weir_kind steps_kind = {
-    .size = sizeof(struct steps), .start = steps_start, .pull = weir_pass_demand};
+static void steps_inspect(const weir_node *node, weir_status *status) {
+    status->stages = DESC_OF(node, struct step_flow)->fused;
+}
+
+static const weir_kind steps_kind = {.size = sizeof(struct steps),
+                                     .inspect = steps_inspect,
+                                     .start = steps_start,
+                                     .pull = weir_pass_demand};
 
 /* A map whose results must be dropped is always the last of its node. */
 static bool can_follow(const struct step_flow *before) {

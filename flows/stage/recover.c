@@ -165,7 +165,8 @@ static const weir_kind restart_kind = {.size = sizeof(struct restarter),
                                        .destroy = restart_destroy,
                                        .pull = restart_pull,
                                        .state = restart_state,
-                                       .close = restart_close};
+                                       .close = restart_close,
+                                       .reopens = true};
 
 static struct restart_flow restart_draft(const char *name, weir_flow *const *in, void *ctx) {
     return (struct restart_flow){.desc = {DRAFT(restart_kind, name, type_of(*in)), OVER(*in),

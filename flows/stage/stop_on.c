@@ -1,4 +1,4 @@
-/* To stop is to cancel the input, and then take its WEIR_ECANCELED for the end. */
+/* rs/stop.c says what a stop does. */
 #include <weir/stage.h>
 
 #include "rs/flow.h"
@@ -6,16 +6,15 @@
 struct stopper {
     struct stage stage;
     weir_waiter trigger;
-    bool triggered, stopped;
 };
 
 static void on_trigger(weir_waiter *trigger) {
     struct stopper *stopper = (struct stopper *)trigger->link.owner;
     weir_node *node = &stopper->stage.node;
     if (!trigger->error) {
-        stopper->triggered = true;
+
         type_drop(desc_input(node->desc, 1)->type, trigger->out, 1);
-        weir_node_cancel(stopper->stage.input.link.child);
+        weir__stop(&stopper->stage.input);
     } else if (node->cancelled && weir__is_cancel(trigger->error)) {
         weir__error_discard(trigger->error); /* the input will say so, after its items */
     } else {
@@ -23,19 +22,9 @@ static void on_trigger(weir_waiter *trigger) {
     }
 }
 
-static void on_input_failure(weir_input *input, weir_error *error) {
-    struct stopper *stopper = (struct stopper *)input->link.owner;
-    stopper->stopped = stopper->triggered && weir__is_cancel(error);
-    input->link.owner->cut_short = stopper->stopped;
-    if (stopper->stopped)
-        weir__error_discard(error);
-    else
-        weir_node_fail(input->link.owner, error);
-}
-
 static void stop_on_start(weir_node *node) {
     struct stopper *stopper = (struct stopper *)node;
-    stopper->stage.input.on_failure = on_input_failure;
+
     weir__pass_start(node);
     stopper->trigger.on_end = on_trigger;
     if (weir_begin(node, &stopper->trigger, weir_task_input(node->desc, 1), weir_scratch(node)))
@@ -43,8 +32,7 @@ static void stop_on_start(weir_node *node) {
 }
 
 static weir_state stop_on_state(const weir_node *node) {
-    const struct stopper *stopper = (const struct stopper *)node;
-    return stopper->stopped ? WEIR_DONE : weir_state_of(&stopper->stage.input);
+    return weir_state_of(&((const struct stage *)node)->input);
 }
 
 static weir_state stop_on_pull(weir_node *node) {

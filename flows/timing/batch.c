@@ -63,8 +63,9 @@ static weir_state batch_pull(weir_node *node) {
     return batch_state(node);
 }
 
-static const weir_kind batch_kind = {HOLDER_KIND(struct batcher), .start = batch_start,
-                                     .step = batch_step, .pull = batch_pull, .state = batch_state};
+static const weir_kind batch_kind = {
+    HOLDER_KIND(struct batcher), .start = batch_start, .inspect = weir__holder_inspect,
+    .step = batch_step,          .pull = batch_pull,   .state = batch_state};
 
 static weir_flow *batch_new(const char *name, weir_flow *in, size_t size, weir_duration time,
                             bool by_the_clock) {

@@ -82,6 +82,7 @@ static void delay_destroy(weir_node *node) {
 
 static const weir_kind delay_kind = {.size = sizeof(struct delayer),
                                      .start = delay_start,
+                                     .inspect = weir__holder_inspect,
                                      .step = delay_step,
                                      .cancel = weir_schedule,
                                      .destroy = delay_destroy,

@@ -23,7 +23,9 @@ WEIR_API int weir_run_sized(weir_loop *loop, weir_task *task, void *out, size_t 
  * Run @p task on the calling thread until it has ended. No other thread starts unless it needs one.
  *
  * @param out  Receives the value; NULL drops it. A pointer to the wrong size gives WEIR_ETYPE.
- * @return 0 or the task's failure; WEIR_EDEADLK inside a callback, a fiber or a job.
+ * @return 0 or the task's failure. WEIR_EDEADLK inside a callback, a fiber or a job; and if the task can
+ *         never end, because no timer, descriptor or thread is left to wake it: then it has been
+ *         cancelled, and the message has the tree that weir_dump() would give.
  */
 #define weir_run(task, out) weir_run_sized(NULL, task, out, WEIR_SIZE_AT(out))
 

@@ -35,6 +35,17 @@ typedef enum weir_state {
     WEIR_DONE, /**< Nothing, ever. */
 } weir_state;
 
+/** What a node says of itself for weir_dump(). Timers and descriptors are found without it. */
+typedef struct weir_status {
+    size_t held,
+        capacity; /**< Items, or places that are taken, and how many fit; 0 if it has none. */
+    const char *waits_for; /**< Words that follow "waits for"; or NULL. Copied at once. */
+    size_t
+        stages; /**< Private, as are the rest: how many descriptions it runs for; 0 hides its tree. */
+    const weir_node *shared; /**< The root of a run that it reads. */
+    bool is_plumbing;        /**< What is under it says all. */
+} weir_status;
+
 /** An operator's behaviour. Any function may be NULL, but a task's `start` and a flow's `pull`. */
 typedef struct weir_kind {
     size_t size; /**< Of the structure that begins with the weir_node. It starts as zero bytes. */
@@ -48,6 +59,12 @@ typedef struct weir_kind {
     void (*destroy)(weir_node *node);
     /** Release what the description holds besides its inputs and value, even if it was refused. */
     void (*release)(weir_desc *desc);
+
+    /** Fill in what applies of @p status, changing nothing else. */
+    void (*inspect)(const weir_node *node, weir_status *status);
+
+    /** Private: after a cancel that can never be answered, end all the same. */
+    void (*give_up)(weir_node *node);
 
     /** Tasks: take back the value of @p waiter, which its receiver cannot use. 0 or a failure. */
     int (*give_back)(const weir_waiter *waiter);
@@ -68,6 +85,10 @@ typedef struct weir_kind {
     bool (*pour)(const weir_desc *desc, weir_node *to);
     /** Flows: called once, when nothing more will be pulled; perhaps during a pull. */
     void (*close)(weir_node *node);
+    /** Private: pass a stop on to an input that is not its child; see rs/stop.c. */
+    void (*pass_stop)(weir_node *node);
+    /** Flows: it may go on after its input has ended, so a graceful stop must cancel it, not that. */
+    bool reopens;
     /** Flows: it may hold items, which go before its failure: it is pulled while it says MORE. */
     bool holds;
 } weir_kind;
@@ -159,12 +180,14 @@ struct weir_node {
     const weir_kind *kind;
     weir_link *parent;
     weir_error *failure; /**< From weir_node_fail(). */
+    uint64_t items;      /**< Private: how many a flow has given. */
     uint32_t pins;       /**< Wake-ups due. A flow does not end while it has any. */
     uint16_t depth;      /**< How many nodes are above it. */
     bool cancelled : 1;  /**< Children that start now are cancelled at once. */
     bool dismissing : 1; /**< Flows that start now are abandoned at once. */
     bool closing : 1;    /**< Flows: nothing more will be pulled. */
-    bool cut_short : 1;  /**< Its one input has ended by weir_stop_on(), perhaps within a line. */
+    bool
+        cut_short : 1; /**< What it passes on has ended by weir_stop_on(), perhaps within a line. */
 };
 
 /** Round @p size up to WEIR_MAX_ALIGN. */

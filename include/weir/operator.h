@@ -48,6 +48,7 @@ struct weir_input {
         *sink;        /**< Private: a consumer that may be called in place of `on_next`. */
     weir_state state; /**< Read only. */
     bool spent;    /**< It has given all its items with no failure, but may still be cleaning up. */
+    bool stopping; /**< Private: its WEIR_ECANCELED is to count as its end. */
     bool standing; /**< Private: `on_next` accepts any number of items at any time. */
 };
 

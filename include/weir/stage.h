@@ -120,9 +120,12 @@ WEIR_NEW weir_flow *weir_flow_attempt(weir_flow *in);
 
 /**
  * Stop gracefully. When @p trigger succeeds, cancel @p in, deliver all that it holds, and then end
- * with success, so that later stages flush. Put it right after the source, or after stages that
- * only hold items: tasks and parallel maps before it are cancelled, and their items dropped. A line or a
- * frame that it cuts short is dropped too. If @p trigger fails, so does the flow.
+ * with success, so that later stages flush. A line or a frame that it cuts short is dropped. If
+ * @p trigger fails, so does the flow.
+ *
+ * If a chain of stages leads back to one that runs work for its items, such as weir_map_async() or
+ * weir_map_parallel(), it is the input of that which is stopped, so the work is finished. Whatever joins,
+ * shares or restarts flows ends such a chain: that is cancelled, with all that runs behind it.
  */
 WEIR_NEW weir_flow *weir_stop_on(weir_flow *in, weir_task *trigger);
 

@@ -19,6 +19,7 @@
 #include <weir/fiber.h>
 #include <weir/follow.h>
 #include <weir/frame.h>
+#include <weir/inspect.h>
 #include <weir/io.h>
 #include <weir/kernel.h>
 #include <weir/loop.h>

@@ -16,6 +16,7 @@
 #include "lib/alloc.h"
 #include "lib/error.h"
 #include "lib/executor/executor.h"
+#include "lib/inspect/census.h"
 #include "lib/list.h"
 #include "lib/parker.h"
 
@@ -150,6 +151,7 @@ static bool run_job(weir_job *job) {
 static void *run_jobs(void *arg) {
     struct runner *runner = arg;
     weir__this.executor = runner->executor;
+    weir__census_count_runner(1);
     for (weir_job *job = await_job(runner), *next; job; job = next) {
         bool ran = run_job(job);
         next = next_job(runner);
@@ -158,6 +160,7 @@ static void *run_jobs(void *arg) {
         if (!next && !runner->retired)
             next = await_job(runner);
     }
+    weir__census_count_runner(-1);
     for (unsigned round = 0; load_acquire(&runner->in_use) > 0; round++)
         weir__back_off(round);
     if (runner->must_join)

@@ -87,7 +87,15 @@ static void via_release(weir_desc *desc) {
     weir__executor_unref(((struct via_task *)desc)->executor);
 }
 
+static void via_inspect(const weir_node *node, weir_status *status) {
+    const weir_job *job = ((const struct via_run *)node)->job;
+    if (job)
+        status->waits_for =
+            load_relaxed(&job->state) == JOB_QUEUED ? "a free thread" : "its job to return";
+}
+
 static const weir_kind via_kind = {.size = sizeof(struct via_run),
+                                   .inspect = via_inspect,
                                    .start = via_start,
                                    .step = via_step,
                                    .cancel = via_cancel,

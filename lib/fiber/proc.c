@@ -94,10 +94,17 @@ static void sp_cancel(weir_node *node) {
         wait_kind_of(p->waits_for)->cancel(p->waits_for, p->wait);
 }
 
+static void sp_inspect(const weir_node *node, weir_status *status) {
+    const weir_proc *p = (const weir_proc *)node;
+    if (p->wait)
+        status->waits_for = p->waits_for->name;
+}
+
 DEFINE_BEGIN(sp, weir_proc)
 
 static const weir_kind sp_kind = {.size = sizeof(weir_proc),
                                   .begin = sp_begin,
+                                  .inspect = sp_inspect,
                                   .start = sp_start,
                                   .step = resume,
                                   .cancel = sp_cancel};

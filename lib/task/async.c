@@ -15,6 +15,8 @@ struct weir_promise {
     weir_cancel_fn *cancel;
     weir_destroy_fn *destroy;
     void *data;
+    bool
+        given_up; /* its task has ended in a deadlock, and left it for whoever settles it to free */
 };
 
 static void async_start(weir_node *node) {
@@ -34,7 +36,19 @@ static void async_cancel(weir_node *node) {
 static const weir_kind async_kind;
 
 static void async_step(weir_node *node) {
-    end_sized(node, ((weir_promise *)node)->error, &async_kind, weir_aligned(sizeof(weir_promise)));
+    weir_promise *promise = (weir_promise *)node;
+    if (unlikely(promise->given_up))
+        end_sized(node, CANCELLED, &async_kind, 0);
+    else
+        end_sized(node, promise->error, &async_kind, weir_aligned(sizeof *promise));
+}
+
+static void async_give_up(weir_node *node) {
+    weir_promise *promise = (weir_promise *)node;
+    if (!promise->settled.due)
+        return;
+    promise->given_up = true;
+    arrive(&promise->settled);
 }
 
 static void async_destroy(weir_node *node) {
@@ -50,7 +64,8 @@ static const weir_kind async_kind = {.size = sizeof(weir_promise),
                                      .start = async_start,
                                      .step = async_step,
                                      .cancel = async_cancel,
-                                     .destroy = async_destroy};
+                                     .destroy = async_destroy,
+                                     .give_up = async_give_up};
 
 weir_task *weir_async(const weir_type *type, weir_async_fn *begin, void *ctx) {
     DRAFT_IN_PLACE(struct async_task, draft, 0, NULL);
@@ -68,13 +83,21 @@ void weir_promise_on_cancel(weir_promise *promise, weir_cancel_fn *cancel, void 
     promise->destroy = destroy;
 }
 
+/* Whether there is a task left to settle. */
+static bool is_awaited(weir_promise *promise) {
+    if (likely(promise && !promise->given_up))
+        return true;
+    weir__free(promise, weir_aligned(sizeof *promise));
+    return false;
+}
+
 static void settle(weir_promise *promise, int result) {
     promise->error = weir__outcome(result);
     wake(&promise->settled);
 }
 
 void weir_resolve(weir_promise *promise, const void *value) {
-    if (!promise)
+    if (!is_awaited(promise))
         return;
     const weir_type *type = promise->node.desc->type;
     settle(promise, value || !type->size ? type_copy(type, weir_out(&promise->node), value, 1)
@@ -82,7 +105,7 @@ void weir_resolve(weir_promise *promise, const void *value) {
 }
 
 void weir_reject(weir_promise *promise, int code) {
-    if (promise)
+    if (is_awaited(promise))
         settle(promise,
                code < 0 ? code : weir_fail(WEIR_EINVAL, "weir_reject: needs a negative code"));
 }

@@ -6,6 +6,10 @@ void weir__wrap_start(weir_node *node) {
                node->desc->scratch ? weir_scratch(node) : weir_out(node));
 }
 
+void weir__wrap_end(weir_node *node) {
+    weir__end_as(node, &((struct wrap *)node)->child);
+}
+
 static const weir_type *input_type(const weir_node *node) {
     return desc_input(node->desc, 0)->type;
 }

@@ -6,12 +6,8 @@ static void compel_start(weir_node *node) {
     weir__wrap_start(node);
 }
 
-static void compel_step(weir_node *node) {
-    weir__end_as(node, &((struct wrap *)node)->child);
-}
-
 static const weir_kind compel_kind = {
-    .size = sizeof(struct wrap), .start = compel_start, .step = compel_step};
+    .size = sizeof(struct wrap), .start = compel_start, .step = weir__wrap_end};
 
 weir_task *weir_compel(weir_task *task) {
     DRAFT_IN_PLACE(weir_desc, draft, 1, NULL);

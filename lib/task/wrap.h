@@ -20,6 +20,9 @@ static inline void wrap_begin(struct wrap *wrap, const weir_task *task, void *ou
 /* A `start` that runs the first input, whose value goes to the scratch if there is any. */
 void weir__wrap_start(weir_node *node);
 
+/* A `step` that ends the task as its child did. */
+void weir__wrap_end(weir_node *node);
+
 static inline size_t scratch_for(const void *input) {
     return max_size(1, type_of(input)->size);
 }

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <weir/weir.h>
+#include "tests/support/cases.h"
 
 #define NOINLINE __attribute__((noinline))
 
@@ -25,10 +25,6 @@ static weir_task *fiber(weir_sp_fn *body, void *ctx) {
 
 static weir_task *both(weir_task *a, weir_task *b) {
     return weir_join(WEIR_TASKS(a, b), &weir_void_type, NULL, NULL);
-}
-
-static int require(bool ok, const char *what) {
-    return ok ? 0 : weir_fail(-EBADE, "%s", what);
 }
 
 #if defined(__x86_64__)
@@ -276,13 +272,7 @@ static int cancelled_fibers_unwind(void) {
     return result;
 }
 
-#define CASE(function)                                                                             \
-    { #function, function }
-
-static const struct {
-    const char *name;
-    int (*run)(void);
-} cases[] = {
+static const struct test_case cases[] = {
     CASE(registers_survive_switches),
     CASE(stack_is_aligned),
     CASE(fiber_starts_with_the_threads_rounding_mode),
@@ -296,15 +286,5 @@ static const struct {
 };
 
 int main(void) {
-    size_t count = sizeof cases / sizeof *cases, failures = 0;
-    printf("1..%zu\n", count);
-    for (size_t i = 0; i < count; i++) {
-        fflush(stdout);
-        int result = cases[i].run();
-        printf("%sok %zu - %s\n", result < 0 ? "not " : "", i + 1, cases[i].name);
-        if (result < 0)
-            printf("# %s\n", weir_error_message());
-        failures += result < 0;
-    }
-    return failures > 0;
+    return run_cases(cases, sizeof cases / sizeof *cases);
 }
