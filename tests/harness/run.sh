@@ -7,6 +7,7 @@
 # top_srcdir, top_builddir, CC, CXX and WEIR_SANITIZER (address, thread or empty). Lines that
 # begin with "#: " are shown even if the test passes.
 #
+#   TEST_JOBS     how many run at once (one more than there are cores)
 #   TEST_TIMEOUT  seconds allowed to each suite, program or script (300)
 #   TEST_WRAPPER  a command to run suites and programs under, such as valgrind or an emulator
 #   TEST_LOGS     where output is kept (test-logs)
@@ -15,7 +16,9 @@ set -u
 limit=${TEST_TIMEOUT:-300}
 logs=${TEST_LOGS:-test-logs}
 read -ra wrapper <<<"${TEST_WRAPPER:-}"
-passed=0 failed=0 skipped=0
+jobs=${TEST_JOBS:-$(($(nproc) + 1))}
+counts=$(mktemp) || exit
+trap 'rm -f "$counts"' EXIT
 
 # In the background, so that an interrupt reaches the trap: timeout leaves our process group.
 limited() {
@@ -45,7 +48,6 @@ count() {
 # run KIND TEST
 run() {
     local tap=$logs/$2.tap log=$logs/$2.log start=$SECONDS status ok bad skip plan fault=
-    mkdir -p "${tap%/*}"
     : >"$tap"
     execute "$1" "$2" "$tap" "$log"
     status=$?
@@ -71,17 +73,37 @@ run() {
     if ((bad > 0)); then
         { grep -avE '^(ok( |$)|$)' "$tap"; cat "$log"; } | awk '{ print "  | " $0 }'
     fi
-    passed=$((passed + ok)) failed=$((failed + bad)) skipped=$((skipped + skip))
+    echo "$ok $bad $skip" >>"$counts"
 }
+
+# start KIND TEST: run it beside the others. Its report comes in one piece.
+start() {
+    while (($(jobs -pr | wc -l) >= jobs)); do
+        wait -n
+    done
+    mkdir -p "$(dirname "$logs/$2")"
+    {
+        run "$@" >"$logs/$2.report"
+        flock "$counts" cat "$logs/$2.report"
+    } &
+    started=$((started + 1))
+}
+
+trap 'kill $(jobs -pr) 2>/dev/null; wait; exit 130' INT TERM
+started=0
 
 kind=--programs
 for argument; do
     case $argument in
     --criterion | --programs | --scripts) kind=$argument ;;
-    *) run "$kind" "$argument" ;;
+    *) start "$kind" "$argument" ;;
     esac
 done
+wait
 
+# One that has left no count was killed.
+read -r passed failed skipped < <(awk -v started="$started" \
+    '{ ok += $1; bad += $2; skip += $3 } END { print ok + 0, bad + started - NR, skip + 0 }' "$counts")
 if ((passed + failed + skipped == 0)); then
     echo "FAIL no test was selected"
     failed=1
