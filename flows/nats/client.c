@@ -230,8 +230,9 @@ static natsStatus set_security(natsOptions *to, const weir_nats_options *from) {
 }
 
 /* These setters fail only on bad arguments. */
-static void set_recovery(natsOptions *to) {
+static void set_defaults(natsOptions *to) {
     natsOptions_SetErrorHandler(to, ignore_error, NULL);
+    natsOptions_SetIOBufSize(to, 256 << 10);
     natsOptions_SetMaxReconnect(to, -1);
     natsOptions_SetReconnectWait(to, 250);
     natsOptions_SetPingInterval(to, 5000);
@@ -259,7 +260,7 @@ static int open_connection(weir_nats *nats, natsOptions *options) {
     const weir_nats_options *given = &nats->options;
     if (given->credentials_file && access(given->credentials_file, R_OK) != 0)
         return weir_fail(-errno, "cannot read the credentials_file: %s", weir_strerror(-errno));
-    set_recovery(options);
+    set_defaults(options);
     natsStatus status = set_servers(options, given->url);
     if (status || (status = set_security(options, given)))
         return fail_to_connect(nats, status);
