@@ -14,6 +14,12 @@
 
 #include "lib/util.h"
 
+/* ck takes its fences from the installed ck_md.h, which in a cross build may be the host's. */
+#if defined(CK_MD_TSO) &&                                                                          \
+    (defined(__aarch64__) || defined(__arm__) || defined(__powerpc__) || defined(__riscv))
+#error "ck_md.h is for another architecture, so its fences would be missing"
+#endif
+
 #define load_relaxed(at) __atomic_load_n(at, __ATOMIC_RELAXED)
 #define load_acquire(at) __atomic_load_n(at, __ATOMIC_ACQUIRE)
 #define store_relaxed(at, value) __atomic_store_n(at, value, __ATOMIC_RELAXED)
@@ -48,7 +54,11 @@ static inline void prefetch_to_write(const void *line) {
 }
 
 static inline void spin_pause(void) {
+#ifdef __aarch64__
+    __asm__ volatile("isb" ::: "memory"); /* ck's does nothing here */
+#else
     ck_pr_stall();
+#endif
 }
 
 /*
@@ -113,6 +123,7 @@ static inline void *inbox_take_all(weir__inbox *inbox) {
         oldest = entry;
         entry = older;
     }
+    ck_pr_barrier(); /* the caller reads the links as its own type */
     return oldest;
 }
 

@@ -187,8 +187,8 @@ static void lie_dormant(weir_loop *loop) {
         park(loop, entry->root ? doubt : WEIR_FOREVER);
         is_deadlock = entry->root && !has_mail(loop) && weir__census_is_deadlock();
     }
-    store_relaxed(&entry->dormancy,
-                  entry->dormancy + 1); /* before the inbox is emptied, which releases it */
+    store_relaxed(&entry->dormancy, entry->dormancy + 1);
+    full_fence(); /* before the inbox is emptied, which orders nothing earlier */
     if (is_deadlock)
         weir__break_deadlock(loop);
 }

@@ -127,15 +127,25 @@ void weir__poller_interrupt(weir_loop *loop) {
     uv_async_send(&load_acquire(&loop->poller)->interrupt);
 }
 
+/* Or another loop might take the passing flag of a file for its own. */
+static weir__lock attaching;
+
+static void unlock_in_child(void) {
+    drop_lock(&attaching);
+}
+
+__attribute__((constructor)) static void init(void) {
+    pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
 /* uv_poll_init makes the file non-blocking for all who share it, so that is undone at once. */
 static int attach(struct polled *polled, int fd) {
-    static weir__lock lock; /* or another loop might take the passing flag for the file's own */
-    take_lock(&lock);
+    take_lock(&attaching);
     int flags = fcntl(fd, F_GETFL);
     int code = uv_poll_init(&polled->loop->poller->uv, &polled->poll, fd);
     if (code == 0 && !(flags & O_NONBLOCK))
         fcntl(fd, F_SETFL, flags);
-    drop_lock(&lock);
+    drop_lock(&attaching);
     return code;
 }
 

@@ -11,7 +11,7 @@ enum {
     NO_YIELDS_FOR = 50000000,
 };
 
-/* ck computes offsets into a ring in 32 bits. */
+/* A ring has up to twice as many slots as the channel has room for. */
 #define MAX_RING_BYTES ((size_t)1 << 31)
 
 static weir_channel *channel_of(const weir_desc *receive) {
