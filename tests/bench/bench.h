@@ -18,7 +18,7 @@ struct workload {
 /* Each ends with a NULL name. */
 extern const struct workload flow_workloads[], thread_workloads[], task_workloads[],
     signal_workloads[], text_workloads[], subscribe_workloads[], paced_workloads[],
-    operator_workloads[], rsocket_workloads[];
+    rsocket_workloads[];
 
 /* `count` times $SCALE. */
 size_t scaled(size_t count);

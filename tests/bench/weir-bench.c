@@ -133,9 +133,9 @@ static bool measure_all(const char *name, const char *variant) {
         const struct workload *workloads;
         bool scales;
     } tables[] = {
-        {flow_workloads, true},   {thread_workloads, true},    {subscribe_workloads, true},
-        {signal_workloads, true}, {text_workloads, true},      {task_workloads, false},
-        {paced_workloads, false}, {operator_workloads, false}, {rsocket_workloads, false},
+        {flow_workloads, true},   {thread_workloads, true},   {subscribe_workloads, true},
+        {signal_workloads, true}, {text_workloads, true},     {task_workloads, false},
+        {paced_workloads, false}, {rsocket_workloads, false},
     };
     bool found = false;
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
