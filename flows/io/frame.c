@@ -98,9 +98,10 @@ static int cut_delimited(struct cutter *self, weir_bytes *item) {
     const char *delimiter = self->node.desc->value, *at = item->data, *end = at + item->size;
     size_t size = self->node.desc->value_count;
     while (at < end && self->seen < size) {
-        const char *next = self->seen ? at : memchr(at, *delimiter, (size_t)(end - at));
-        self->seen = next ? extend_match(&self->node, self->seen, *next) : 0;
-        at = next ? next + 1 : end;
+        if (self->seen || (at = memchr(at, *delimiter, (size_t)(end - at))))
+            self->seen = extend_match(&self->node, self->seen, *at++);
+        else
+            at = end;
     }
     weir_bytes part = take(item, (size_t)(at - item->data));
     if (self->carry.count + part.size - self->seen > format_of(self)->limit)
