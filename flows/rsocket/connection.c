@@ -8,7 +8,8 @@ static void default_to(size_t *limit, size_t value) {
 
 void weir__limits_settle(weir_desc *draft, weir_rsocket_limits *limits) {
     default_to(&limits->max_frame, MOST_LENGTH);
-    default_to(&limits->fragment_size, limits->max_frame);
+    /* rsocket-java counts the length itself against the largest frame. */
+    default_to(&limits->fragment_size, min_size(limits->max_frame, MOST_LENGTH - LENGTH_SIZE));
     default_to(&limits->max_payload, (size_t)64 << 20);
     limits->max_payload = min_size(limits->max_payload, SIZE_MAX / 8);
     default_to(&limits->max_buffered, 4 * limits->max_payload);

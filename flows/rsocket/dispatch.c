@@ -44,7 +44,7 @@ static void on_stream_error(struct stream *stream, const struct frame *frame) {
         weir_node_cancel(source);
 }
 
-/* From a responder, it ends only the direction towards that. */
+/* From a responder, it ends only the direction towards that; or, with none, a fragmented payload. */
 static void on_cancel(struct stream *stream) {
     if (!stream->is_ours) {
         weir__stream_fail(
@@ -52,6 +52,9 @@ static void on_cancel(struct stream *stream) {
     } else if (stream->type == REQUEST_CHANNEL) {
         weir__outbound_close(stream);
         weir__stream_settle(stream);
+    } else if (stream->in.assembly.begun) {
+        weir__stream_fail(stream, weir__error(WEIR_EREMOTE, "%s gave up a payload half way",
+                                              stream->peer->name.text));
     }
 }
 

@@ -40,14 +40,17 @@ static int note_heard(void *driver, const void *bytes) {
 }
 
 static bool on_frames(weir_input *input, const void *frames, size_t n) {
-    weir_rsocket *peer = ((struct driver *)input->link.owner)->peer;
+    struct driver *self = (struct driver *)input->link.owner;
+    self->heard = true; /* slow handlers may take more than the lifetime over one read */
     for (size_t i = 0; i < n; i++)
-        weir__dispatch(peer, (const weir_bytes *)frames + i);
+        weir__dispatch(self->peer, (const weir_bytes *)frames + i);
     return true;
 }
 
 static void on_read_failure(weir_input *input, weir_error *error) {
     weir_rsocket *peer = ((struct driver *)input->link.owner)->peer;
+    peer->output.broken |=
+        weir_error_code(error) != WEIR_ELIMIT; /* there is no one to linger for */
     if (weir_error_code(error) == WEIR_ELIMIT)
         weir__connection_fail(peer, peer->phase == STARTING ? INVALID_SETUP : CONNECTION_ERROR,
                               weir__error(WEIR_ELIMIT,

@@ -146,16 +146,9 @@ static ALWAYS_INLINE int check_size(const struct stream *stream, size_t more) {
     return 0;
 }
 
-/*
- * A responder that completes without ever having asked for a payload wants none. Otherwise the two
- * directions of a channel end on their own.
- */
+/* The two directions of a channel end on their own. */
 static void take_end(struct stream *stream) {
     weir__inbound_close(stream);
-    if (stream->is_ours && stream->out.open && !stream->out.granted) {
-        weir__stream_signal(stream, CANCEL, 0, 0);
-        weir__outbound_close(stream);
-    }
     weir__stream_settle(stream);
 }
 
@@ -164,6 +157,7 @@ void weir__inbound_take(struct stream *stream, const struct frame *frame) {
     bool completes =
         (frame->flags & COMPLETE) && (frame->type == PAYLOAD || frame->type == REQUEST_CHANNEL);
     bool follows = (frame->flags & FOLLOWS) && !(completes && frame->type == PAYLOAD);
+    completes = stream->in.assembly.is_last |= completes;
     int result = check_size(stream, payload_size(&frame->payload));
     if (unlikely(result == 0 && (follows || stream->in.assembly.begun)))
         result = take_fragment(stream, &frame->payload, follows);

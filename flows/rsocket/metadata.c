@@ -136,5 +136,8 @@ int weir__route_find(const weir_bytes *metadata, const char *mime, char route[MO
     *route = '\0';
     if (found > 0 && tags.rest.size && (!weir__scan_text(&tags, route) || tags.overran))
         return weir_fail(-EBADMSG, "the route is cut short, or has a NUL in it");
-    return found < 0 ? found : 0;
+    if (found <
+        0) /* metadata that is not what the SETUP said has no route, and is the handler's affair */
+        weir_error_unref(weir_catch(found));
+    return 0;
 }

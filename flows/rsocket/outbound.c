@@ -42,7 +42,6 @@ void weir__outbound_open(struct stream *stream, weir_flow *flow, const char *mak
 void weir__outbound_grant(struct stream *stream, uint32_t count) {
     struct outbound *out = &stream->out;
     out->credit = count == MOST_NUMBER || out->credit > INT64_MAX ? INT64_MAX : out->credit + count;
-    out->granted = true;
     if (out->node)
         schedule(out->node);
 }

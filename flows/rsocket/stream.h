@@ -14,6 +14,7 @@
 struct assembly {
     weir_queue data, metadata;
     bool begun, has_metadata;
+    bool is_last; /* the first fragment of a channel said that no payload follows this one */
 };
 
 struct inbound {
@@ -30,8 +31,7 @@ struct inbound {
 struct outbound {
     weir_node *node;
     bool open;
-    bool granted; /* the peer has asked for something */
-    bool muted;   /* the source is read to its end, for nothing */
+    bool muted; /* the source is read to its end, for nothing */
     weir_reader source;
     weir_pace pace;
     weir_list place; /* among those that wait for room, or are flushing */

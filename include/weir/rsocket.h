@@ -56,7 +56,10 @@ typedef struct weir_rsocket_handlers {
     weir_task *(*fire)(void *ctx, const weir_rsocket_call *call);
     /** Request-stream. */
     weir_flow *(*stream)(void *ctx, const weir_rsocket_call *call);
-    /** Request-channel. @p in, which is yours to consume, gives all the peer's payloads, once. */
+    /**
+     * Request-channel. @p in, which is yours to consume, gives all the peer's payloads, once. Start it
+     * before your flow ends; it may then outlast that.
+     */
     weir_flow *(*channel)(void *ctx, const weir_rsocket_call *call, weir_flow *in);
     /**
      * Gets each failure, other than a cancel, that is sent to no one: that of a fire-and-forget, and on
@@ -69,7 +72,7 @@ typedef struct weir_rsocket_handlers {
 typedef struct weir_rsocket_limits {
     /** The largest frame that is accepted; a larger one ends the connection. Default: 2^24 - 1, the most. */
     size_t max_frame;
-    /** The largest frame that is sent, from 64 bytes; a larger payload is fragmented. Default: `max_frame`. */
+    /** The largest frame that is sent, from 64 bytes; a larger payload is fragmented. Default: `max_frame`, up to 2^24 - 4. */
     size_t fragment_size;
     /** The largest payload that is accepted; a larger one ends its stream. Default: 64 MiB. */
     size_t max_payload;
