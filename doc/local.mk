@@ -1,7 +1,7 @@
 # examples += doc/examples/NAME builds NAME.c with the library.
 # EXTRA_DIST += doc/PAGE.md puts a page in the tarball.
 examples += doc/examples/connect doc/examples/embed doc/examples/lineserver \
-	doc/examples/spreadsheet doc/examples/wordfreq
+	doc/examples/rscat doc/examples/spreadsheet doc/examples/wordfreq
 
 if HAVE_NATS
 examples += doc/examples/wordfreq-nats
@@ -45,6 +45,7 @@ EXTRA_DIST += \
 	doc/performance.md \
 	doc/performance.svg \
 	doc/resources.md \
+	doc/rsocket.md \
 	doc/signals.md \
 	doc/tasks.md \
 	doc/testing.md

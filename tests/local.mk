@@ -26,6 +26,7 @@ include tests/kit/local.mk
 include tests/inspect/local.mk
 include tests/property/local.mk
 include tests/rs/local.mk
+include tests/rsocket/local.mk
 include tests/flows/local.mk
 include tests/signals/local.mk
 include tests/fibers/local.mk
