@@ -66,7 +66,7 @@ void weir__flush(weir_rsocket *self) {
                 self, 0,
                 weir__error(WEIR_ECLOSED, "write %s: %s", self->name.text, weir_strerror(code)));
     }
-    if (output->broken)
+    if (output->broken && output->bytes.count)
         weir_queue_skip(&output->bytes, output->bytes.count);
     output->unasked = min_size(output->unasked, output->bytes.count);
     if (!output->bytes.count && output->bytes.store &&
