@@ -1,5 +1,6 @@
 /* The borrower's side of a pool: getting a lease. */
 #include "flows/pool/pool.h"
+#include "lib/fiber/proc.h"
 
 static struct core *core_of(const weir_desc *desc) {
     return ((const weir_pool *)desc)->core;
@@ -21,7 +22,7 @@ static void lend(weir_lease *instance, uint64_t request, void *out) {
     *(weir_lease **)out = instance;
 }
 
-static bool lease_now(const weir_desc *desc, void *out) {
+static ALWAYS_INLINE bool lease_now(const weir_desc *desc, void *out) {
     struct core *core = core_of(desc);
     if (!core->is_plain && (core->options.report || has_time_limits(core)))
         return false;
@@ -32,6 +33,18 @@ static bool lease_now(const weir_desc *desc, void *out) {
     if (instance)
         lend(instance, request, out);
     return instance;
+}
+
+int weir_pool_borrow(weir_proc *p, weir_pool *pool, weir_lease **out) {
+    int result = proc_check(p, "weir_pool_borrow");
+    if (unlikely(result < 0))
+        return result;
+    if (unlikely(!out))
+        return weir_fail(WEIR_EINVAL, "weir_pool_borrow: needs a place for the lease");
+    if (unlikely(!pool || !lease_now(&pool->lease, (void *)out)))
+        return weir_await(p, weir__lease_for(pool, "weir_pool_borrow"), out);
+    proc_pace(p);
+    return 0;
 }
 
 static void complete(struct borrower *self) {

@@ -98,6 +98,12 @@ WEIR_DATA const weir_type weir_lease_type;
 /** Give a `weir_lease *`. A cancel ends the wait, or reaches the making, and loses no place. */
 WEIR_NEW weir_task *weir_pool_lease(weir_pool *pool);
 
+/**
+ * Await weir_pool_lease() from a fiber. When an instance is idle, this takes it with no task.
+ * @return 0 or a failure.
+ */
+WEIR_API WEIR_MUST_USE int weir_pool_borrow(weir_proc *p, weir_pool *pool, weir_lease **out);
+
 /** The instance: a value of the pooled resource, lent. */
 WEIR_API void *weir_lease_value(const weir_lease *lease);
 

@@ -187,7 +187,7 @@ static int use_pool(weir_proc *p, void *ctx, void *out) {
     weir_lease *lease;
     (void)out;
     for (uint64_t i = 0; i < users->uses_each; i++) {
-        must(weir_await(p, weir_pool_lease(users->pool), &lease));
+        must(weir_pool_borrow(p, users->pool, &lease));
         ++*(uint64_t *)weir_lease_value(lease);
         if (users->yields)
             weir_yield(p);

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Three workers give exactly the one-machine result, whoever dies. $CLUSTER_LINES sizes the second case.
+# Three workers give exactly the one-machine result, whoever dies. 
 set -u
 # shellcheck source=tests/nats/common.sh
 . "${top_srcdir:?}/tests/nats/common.sh"
 
-cluster_lines=${CLUSTER_LINES:-100000}
+lines=1000000
 workers=()
 
 # start_workers OPTION...: the first is at work, and so holds messages, before the others start.
@@ -32,18 +32,6 @@ finishes() {
         (($(ask "$1" CONSUMER.INFO.lines-wordfreq.work consumer_seq) > $2 + 1))
 }
 
-a_worker_dies() {
-    local lines=1000000 early late
-    text $lines >input && start_server a && "$program" feed input || return
-    start_workers || return
-    "$program" -n $all collect >out &
-    local collector=$!
-    soon has a counts-wordfreq $((lines / 10)) && early=$(peak_memory "${workers[1]}") &&
-        kill_midway a $lines "${workers[0]}" && finishes a $lines $collector &&
-        late=$(peak_memory "${workers[1]}") && echo "$early $late" >memory &&
-        kill -TERM "${workers[@]:1}" && wait "${workers[1]}" && wait "${workers[2]}"
-}
-
 # To hold the backlog would take hundreds of MiB.
 memory_is_flat() {
     local early late
@@ -65,23 +53,24 @@ print(*(s.getsockname()[1] for s in sockets))')
 }
 
 a_worker_and_the_leader_die() {
-    local lines=$cluster_lines leader witness
-    text "$lines" >input && start_cluster && "$program" -r 3 feed input || return
+    local leader witness early late
+    text $lines >input && start_cluster && "$program" -r 3 feed input || return
     start_workers -r 3 || return
     "$program" -r 3 -a 2 -n $all collect >out &
     local collector=$!
-    soon has a counts-wordfreq $((lines / 10)) && kill_midway a "$lines" "${workers[0]}" &&
-        soon has a counts-wordfreq $((lines / 4)) &&
+    soon has a counts-wordfreq $((lines / 10)) && early=$(peak_memory "${workers[1]}") &&
+        kill_midway a $lines "${workers[0]}" && soon has a counts-wordfreq $((lines / 4)) &&
         leader=$(ask a STREAM.INFO.lines-wordfreq leader) || return
     witness=$([[ $leader == a ]] && echo b || echo a)
-    ! has a counts-wordfreq "$lines" && kill -KILL "${pids[$leader]}" &&
-        finishes "$witness" "$lines" $collector &&
-        test "$(ask "$witness" STREAM.INFO.lines-wordfreq leader)" != "$leader"
+    ! has a counts-wordfreq $lines && kill -KILL "${pids[$leader]}" &&
+        finishes "$witness" $lines $collector &&
+        test "$(ask "$witness" STREAM.INFO.lines-wordfreq leader)" != "$leader" &&
+        late=$(peak_memory "${workers[1]}") && echo "$early $late" >memory &&
+        kill -TERM "${workers[@]:1}" && wait "${workers[1]}" && wait "${workers[2]}"
 }
 
-check '1,000,000 messages give the one-machine result though a worker is killed' a_worker_dies
+check "1,000,000 messages give the one-machine result, though a worker and the stream's leader are killed" \
+    a_worker_and_the_leader_die
 check "a worker's memory is flat under that backlog" memory_is_flat
 sed 's/^/# /' .output
-check "$cluster_lines do in a cluster of three, though the stream's leader is killed too" \
-    a_worker_and_the_leader_die
 finish

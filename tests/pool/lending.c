@@ -121,6 +121,7 @@ SCRIPT(lending, bad_arguments_are_refused) {
     expect_eq(!weir_pool_new(NULL, &(weir_pool_options){.size = 1}, NULL), true);
     expect_failure(weir_acquire(p, weir_pooled(planted(), NULL, NULL), NULL), WEIR_EINVAL, "size");
     expect_failure(weir_await(p, weir_pool_lease(NULL), NULL), WEIR_EINVAL, "weir_pool_lease");
+    expect_failure(weir_pool_borrow(p, NULL, &(weir_lease *){NULL}), WEIR_EINVAL, "needs a pool");
     expect_failure(weir_await(p, weir_pool_close(NULL), NULL), WEIR_EINVAL, "weir_pool_close");
     expect_failure(weir_acquire(p, weir_pool_resource(NULL), NULL), WEIR_EINVAL, "needs a pool");
     expect_counts(NULL, "");

@@ -124,7 +124,7 @@ weir_pool *open_pool(weir_proc *p, weir_pool_options options) {
 
 weir_lease *borrow(weir_proc *p, weir_pool *pool) {
     weir_lease *lease = NULL;
-    expect_ok(weir_await(p, weir_pool_lease(pool), &lease));
+    expect_ok(weir_pool_borrow(p, pool, &lease));
     return lease;
 }
 
