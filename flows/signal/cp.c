@@ -193,6 +193,9 @@ int weir_track_sized(weir_tracker *tracker, weir_flow *flow, void *out, size_t o
     if (unlikely(!traits_of(flow, WEIR_CONTINUOUS) ||
                  (out && out_size != flow->desc.type->size && out_size != WEIR_UNSIZED)))
         return refuse(flow, out_size);
+    /* A cancelled signal would start afresh, out of step with the run that this one has read. */
+    if (unlikely(tracker->node.cancelled) && !find(tracker, flow))
+        return weir_throw(CANCELLED);
     struct tracked *tracked = reach(tracker, flow);
     if (unlikely(!tracked))
         return WEIR_ENOMEM;
