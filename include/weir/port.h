@@ -30,7 +30,10 @@ WEIR_API weir_dfv *weir_dfv_ref(weir_dfv *dfv);
 /** Give up a reference. */
 WEIR_API void weir_dfv_unref(weir_dfv *dfv);
 
-/** Bind @p dfv to a copy of @p value. @return 1; 0 if it was bound already; or a failure. */
+/**
+ * Bind @p dfv to a copy of @p value; a void one needs no memory.
+ * @return 1; 0 if it was bound already; or a failure.
+ */
 WEIR_API int weir_dfv_assign(weir_dfv *dfv, const void *value);
 
 /** Wait until @p dfv is bound, and give a copy of its value. */

@@ -1,6 +1,14 @@
 /* `bound` is set once, under the lock, and each reader copies from it on its own loop. */
 #include "lib/port/port.h"
 
+/* The box of every void value, so that telling of an event needs no memory. */
+static weir_handle empty_box;
+
+static void release_box(weir_handle *box) {
+    if (box != &empty_box)
+        weir_handle_unref(box);
+}
+
 static weir_error *deref_finish(const weir_desc *desc, struct wait *wait) {
     if (wait->withdrawn)
         return CANCELLED;
@@ -20,7 +28,7 @@ static bool deref_begin(const weir_desc *desc, struct wait *wait) {
 }
 
 static void dfv_release(weir_desc *desc) {
-    weir_handle_unref(port_of(desc)->bound);
+    release_box(port_of(desc)->bound);
 }
 
 static const struct wait_kind deref_kind = {
@@ -36,7 +44,8 @@ int weir_dfv_assign(weir_dfv *dfv, const void *value) {
     struct port *port = (struct port *)dfv;
     if (!port || (!value && port->take.type->size))
         return weir__port_refuse("weir_dfv_assign");
-    weir_handle *box = weir__box(port->take.type, value);
+    weir_handle *box =
+        port->take.type == &weir_void_type ? &empty_box : weir__box(port->take.type, value);
     if (!box)
         return weir_error_code(weir__this.error);
     take_lock(&port->lock);
@@ -47,7 +56,7 @@ int weir_dfv_assign(weir_dfv *dfv, const void *value) {
     drop_lock(&port->lock);
     weir__port_wake_all(readers);
     if (!first)
-        weir_handle_unref(box);
+        release_box(box);
     return first;
 }
 
