@@ -84,21 +84,35 @@ static int recover_from(struct acceptor *acceptor, int code) {
     return 0;
 }
 
-static void accept_one(weir_node *node) {
+/* With no memory for a client, that stays in the kernel. @return 0 or a negative errno. */
+static int take_client(const weir_node *node, weir_socket **client) {
     weir_address peer = {0};
     socklen_t size = sizeof peer.storage;
+    if (!(*client = weir__alloc(sizeof **client)))
+        return WEIR_ENOMEM;
     int fd = above_stdio(accept4(listener_fd(node), (struct sockaddr *)peer.storage, &size,
                                  SOCK_NONBLOCK | SOCK_CLOEXEC));
-    int code = fd < 0 ? -errno : WEIR_ENOMEM;
+    if (fd < 0) {
+        int code = as_failure(-errno);
+        weir__free(*client, sizeof **client);
+        return code;
+    }
     peer.size = size;
-    weir_socket *client = fd < 0 ? NULL : weir__socket_new(fd, &peer);
-    if (client && weir_address_family(&peer) == AF_UNIX) /* such a peer has no name of its own */
-        client->name = DESC_OF(node, struct endpoint_desc)->socket->name;
-    if (client)
+    weir__socket_init(*client, fd, &peer);
+    if (weir_address_family(&peer) == AF_UNIX) /* such a peer has no name of its own */
+        (*client)->name = DESC_OF(node, struct endpoint_desc)->socket->name;
+    return 0;
+}
+
+static void accept_one(weir_node *node) {
+    weir_socket *client;
+    int code = take_client(node, &client);
+    if (code == 0) {
         weir_deliver(node, (const void *)&client, 1);
-    else if ((code = recover_from((struct acceptor *)node, code)) < 0)
+        weir_socket_unref(client);
+    } else if ((code = recover_from((struct acceptor *)node, code)) < 0) {
         weir_try(node, weir__endpoint_fail(node, "accept at", code));
-    weir_socket_unref(client);
+    }
 }
 
 static weir_state accept_pull(weir_node *node) {

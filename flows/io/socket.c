@@ -12,16 +12,19 @@
 #include "lib/alloc.h"
 #include "lib/type.h"
 
-weir_socket *weir__socket_new(int fd, const weir_address *name) {
-    weir_socket *socket = weir__new(sizeof *socket);
-    if (!socket) {
-        close(fd);
-        return NULL;
-    }
+void weir__socket_init(weir_socket *socket, int fd, const weir_address *name) {
     *socket = (weir_socket){.refs = 1, .fd = fd, .name = weir_address_format(name)};
     /* Writes are gathered already, so Nagle's rule would only delay them. */
     if (weir_address_family(name) != AF_UNIX)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+}
+
+weir_socket *weir__socket_new(int fd, const weir_address *name) {
+    weir_socket *socket = weir__new(sizeof *socket);
+    if (socket)
+        weir__socket_init(socket, fd, name);
+    else
+        close(fd);
     return socket;
 }
 

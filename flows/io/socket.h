@@ -32,4 +32,7 @@ weir_socket *weir__socket_new(int fd, const weir_address *name);
 /* Make `side` of `socket` the caller's, to be set free or spoiled again. 0 or a failure. */
 int weir__socket_claim(const weir_socket *socket, uint32_t *side);
 
+/* weir__socket_new in memory that the caller has from weir__alloc. */
+void weir__socket_init(weir_socket *socket, int fd, const weir_address *name);
+
 #endif

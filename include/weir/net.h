@@ -74,7 +74,7 @@ WEIR_API WEIR_MUST_USE weir_socket *weir_listen(const weir_address *address);
 
 /**
  * Give a `weir_socket *` for each client of @p listener, as they are wanted; the rest wait in the
- * kernel. While the process has no descriptor to spare, it tries again every 50 ms.
+ * kernel. While the process has no descriptor or memory to spare, it tries again every 50 ms.
  */
 WEIR_NEW weir_flow *weir_accept(weir_socket *listener);
 
