@@ -15,7 +15,14 @@ void *weir__alloc_fresh(size_t size) __attribute__((malloc));
 /* weir__alloc, on cache lines of its own: for what several threads write. */
 void *weir__alloc_lines(size_t size) __attribute__((malloc));
 
-void weir__free_for_good(void *block);
+void weir__free_for_good(void *block, size_t size);
+
+bool weir__is_from_malloc(const void *block);
+
+/* Whether the allocator, and not just the reserve, has some memory to give. */
+bool weir__allocator_has_room(void);
+
+/* Begin and end this thread's enrolment: its caches, and its own count of blocks. */
 void weir__blocks_enable(void);
 void weir__blocks_flush(void);
 
@@ -50,7 +57,7 @@ static ALWAYS_INLINE void weir__free(void *block, size_t size) {
             return;
         }
     }
-    weir__free_for_good(block);
+    weir__free_for_good(block, size);
 }
 
 /* Zeroed; NULL, with the current error set, if memory ran out. */

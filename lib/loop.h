@@ -31,6 +31,7 @@ struct weir_loop {
     size_t remotes;      /* runs on other loops that this one waits for */
     weir_list started;   /* the roots from weir_start and weir_on that are running */
     bool draining;       /* roots are cancelled as they begin */
+    size_t releases_begun, releases_ended; /* see lib/resource/release.c */
     struct weir__poller *poller;
     struct weir__replicas *replicas; /* of atoms; see flows/signal/atom.c */
     weir_list marked;                /* signals whose subscribers are still to be marked */

@@ -29,10 +29,12 @@ static ALWAYS_INLINE bool needs_admitting(const weir_node *owner, const weir_des
     return unlikely((desc->traits & INDIRECT) || owner->depth >= DEPTH_ANY_STACK);
 }
 
-/* Hang a new node from `link`. NULL if memory ran out. `kind` and `size` are those of `desc`. */
-static ALWAYS_INLINE weir_node *node_new(weir_node *owner, weir_link *link, const weir_desc *desc,
-                                         const weir_kind *kind, size_t size) {
-    weir_node *node = weir__alloc(size);
+/*
+ * Make `node`, fresh from weir__alloc, one of `desc` and `kind`, and hang it from `link`.
+ * @return `node`, which may be NULL.
+ */
+static ALWAYS_INLINE weir_node *node_hang(weir_node *node, weir_node *owner, weir_link *link,
+                                          const weir_desc *desc, const weir_kind *kind) {
     link->owner = owner;
     if (unlikely(!(link->child = node)))
         return NULL;
@@ -47,6 +49,12 @@ static ALWAYS_INLINE weir_node *node_new(weir_node *owner, weir_link *link, cons
         link->next->prev = &link->next;
     owner->children = link;
     return node;
+}
+
+/* Hang a new node from `link`. NULL if memory ran out. `kind` and `size` are those of `desc`. */
+static ALWAYS_INLINE weir_node *node_new(weir_node *owner, weir_link *link, const weir_desc *desc,
+                                         const weir_kind *kind, size_t size) {
+    return node_hang(weir__alloc(size), owner, link, desc, kind);
 }
 
 static inline void link_release(weir_link *link) {
@@ -107,13 +115,8 @@ static ALWAYS_INLINE bool end_at_once(weir_node *owner, weir_waiter *waiter, wei
     return true;
 }
 
-/* The usual `begin`. A kind that is begun often has a copy, in which `kind` and `size` are constants. */
-static ALWAYS_INLINE bool begin_sized(weir_node *owner, weir_waiter *waiter, const weir_desc *desc,
-                                      const weir_kind *kind, size_t size) {
-    weir_link *link = &waiter->link;
-    weir_node *node = node_new(owner, link, desc, kind, size);
-    if (unlikely(!node))
-        return end_at_once(owner, waiter, weir__bare(WEIR_ENOMEM));
+/* The rest of a `begin`, for a node that has just been hung. */
+static ALWAYS_INLINE bool node_start(weir_node *node, weir_link *link, const weir_kind *kind) {
     node->run = kind->step;
     link->starting = true;
     kind->start(node);
@@ -122,6 +125,15 @@ static ALWAYS_INLINE bool begin_sized(weir_node *owner, weir_waiter *waiter, con
         return true;
     link_catch_up(link);
     return false;
+}
+
+/* The usual `begin`. A kind that is begun often has a copy, in which `kind` and `size` are constants. */
+static ALWAYS_INLINE bool begin_sized(weir_node *owner, weir_waiter *waiter, const weir_desc *desc,
+                                      const weir_kind *kind, size_t size) {
+    weir_node *node = node_new(owner, &waiter->link, desc, kind, size);
+    if (unlikely(!node))
+        return end_at_once(owner, waiter, weir__bare(WEIR_ENOMEM));
+    return node_start(node, &waiter->link, kind);
 }
 
 /* Defines that copy, `name_begin`, for `name_kind`, whose nodes are of type T with no scratch. */

@@ -38,6 +38,38 @@ int weir_loop_free(weir_loop *loop) {
     return 0;
 }
 
+/* What the mail has queued comes to the front, and no shuffle moves it. */
+static void advance_by_mail(weir_loop *loop) {
+    weir_list *last = loop->queue.prev;
+    bool shuffles = loop->shuffles;
+    weir__loop_read_inbox(loop);
+    for (weir_list *turn; last != &loop->queue && (turn = loop->queue.prev) != last;) {
+        list_remove(turn);
+        list_insert(loop->queue.next, turn);
+    }
+    loop->shuffles = false;
+    weir__loop_advance(loop);
+    loop->shuffles = shuffles;
+}
+
+int weir_loop_turn(weir_loop *loop, weir_duration *now) {
+    if (!loop || !loop->is_virtual)
+        return weir_fail(WEIR_EINVAL, "weir_loop_turn: needs a virtual loop");
+    int result = weir__may_block("weir_loop_turn");
+    if (result < 0 || (result = weir__loop_enter(loop, "weir_loop_turn")) < 0)
+        return result;
+    bool is_live = loop_has_work(loop) || loop->jobs || loop->remotes || loop->watches ||
+                   weir__loop_until_timer(loop) != WEIR_FOREVER;
+    if (inbox_has_mail(&loop->inbox))
+        advance_by_mail(loop);
+    else if (is_live)
+        weir__loop_advance(loop);
+    if (now)
+        *now = loop->virtual_now;
+    weir__loop_leave(loop);
+    return is_live;
+}
+
 static void on_root_end(weir_waiter *waiter) {
     WEIR_CONTAINER(waiter, struct run_root, waiter)->ended = true;
 }

@@ -150,6 +150,9 @@ lib_sources += \
 	lib/queue.c \
 	lib/regrow.h \
 	lib/resource/holding.c \
+	lib/resource/release.c \
+	lib/resource/reserve.c \
+	lib/resource/reserve.h \
 	lib/resource/resource.h \
 	lib/resource/use.c \
 	lib/run.c \
@@ -227,6 +230,7 @@ public_headers += \
 	include/weir/io.h \
 	include/weir/kernel.h \
 	include/weir/loop.h \
+	include/weir/memory.h \
 	include/weir/net.h \
 	include/weir/node.h \
 	include/weir/operator.h \

@@ -8,7 +8,7 @@
  */
 #include "lib/start.h"
 
-#include "lib/node.h"
+#include "lib/resource/resource.h"
 
 enum {
     CANCEL_SENT = 1,
@@ -95,22 +95,38 @@ static void root_turn(weir_node *node) {
     }
 }
 
-/* With two references: the loop's and the caller's. NULL, with the current error set, on failure. */
-static weir_started *root_new(weir_loop *loop, weir_task *task, void *out) {
-    size_t size = sizeof(weir_started) + (out ? 0 : task->desc.type->size);
-    int result = weir__worker_ensure(loop);
-    weir_started *root = result < 0 ? NULL : weir__new(size);
-    if (!root)
-        return NULL;
+weir_started *weir__root_new(weir_loop *loop, size_t value_size) {
+    size_t size = sizeof(weir_started) + value_size;
+    weir_started *root = weir__worker_ensure(loop) < 0 ? NULL : weir__new(size);
+    if (root) {
+        root->refs = 1;
+        root->size = size;
+    }
+    return root;
+}
+
+/* Adds the loop's reference. */
+static void root_prepare(weir_started *root, weir_loop *loop, weir_task *task, void *out) {
     root->node = (weir_node){.run = root_turn, .loop = loop};
-    root->waiter = (weir_waiter){.on_end = on_task_end, .out = out ? out : root->value};
+    root->waiter = (weir_waiter){.on_end = on_task_end, .out = out};
     root->task = task;
     root->type = task->desc.type;
-    root->refs = 2;
-    root->size = size;
+    root->refs++;
     weir_wakeup_expect(&root->begin, &root->node);
     weir_wakeup_expect(&root->cancel, &root->node);
-    return root;
+}
+
+void weir__root_start(weir_started *root, weir_loop *loop, weir_task *task, weir_outcome_fn *on_end,
+                      void *ctx, weir_started **started) {
+    root_prepare(root, loop, task, root->value);
+    root->on_end = on_end;
+    root->ctx = ctx;
+    root->refs -= !started;
+    if (started)
+        *started = root;
+    if (loop->worker)
+        __atomic_fetch_add(&weir__worker_roots, 1, __ATOMIC_RELAXED);
+    weir_wake(&root->begin);
 }
 
 int weir_start(weir_loop *loop, weir_task *task, weir_outcome_fn *on_end, void *ctx,
@@ -121,21 +137,16 @@ int weir_start(weir_loop *loop, weir_task *task, weir_outcome_fn *on_end, void *
     else if (task->desc.fault)
         weir_throw(weir_error_ref(task->desc.fault));
     else
-        root = root_new(loop, task, NULL);
-    if (started)
-        *started = root;
-    if (!root) {
-        weir_error *error = weir__error_take(&weir__this.error);
-        desc_unref(task);
-        return weir_throw(error);
+        root = weir__root_new(loop, task->desc.type->size);
+    if (root) {
+        weir__root_start(root, loop, task, on_end, ctx, started);
+        return 0;
     }
-    root->on_end = on_end;
-    root->ctx = ctx;
-    root->refs -= !started;
-    if (loop->worker)
-        __atomic_fetch_add(&weir__worker_roots, 1, __ATOMIC_RELAXED);
-    weir_wake(&root->begin);
-    return 0;
+    if (started)
+        *started = NULL;
+    weir_error *error = weir__error_take(&weir__this.error);
+    desc_unref(task);
+    return weir_throw(error);
 }
 
 void weir_cancel(weir_started *started) {
@@ -184,11 +195,12 @@ struct on_run {
 static void on_start(weir_node *node) {
     struct on_run *run = (struct on_run *)node;
     weir_loop *loop = DESC_OF(node, struct on_task)->loop;
-    run->root = root_new(loop, weir_task_input(node->desc, 0), weir_out(node));
+    run->root = weir__root_new(loop, 0);
     if (!run->root) {
-        weir_end(node, weir__error_take(&weir__this.error));
+        weir__fail_to_start(node, weir__error_take(&weir__this.error));
         return;
     }
+    root_prepare(run->root, loop, weir_task_input(node->desc, 0), weir_out(node));
     run->root->origin = &run->ended;
     weir_wakeup_expect(&run->ended, node);
     node->loop->remotes += loop != node->loop;

@@ -8,6 +8,13 @@
 /* weir_run, under another name and allowed on an executor's thread. */
 int weir__run(weir_loop *loop, weir_task *task, void *out, size_t out_size, const char *name);
 
+/* The half of weir_start that can fail, with NULL and the current error. weir_started_unref undoes it. */
+weir_started *weir__root_new(weir_loop *loop, size_t value_size);
+
+/* The other half, which consumes `root`. If `loop` is a worker, it must be running. */
+void weir__root_start(weir_started *root, weir_loop *loop, weir_task *task, weir_outcome_fn *on_end,
+                      void *ctx, weir_started **started);
+
 /* On the loop's thread: cancel what weir_start started there, and run until all has ended. */
 void weir__loop_drain(weir_loop *loop);
 

@@ -35,7 +35,6 @@ __attribute__((constructor)) static void init(void) {
 void weir__thread_enroll(void) {
     if (weir__this.enrolled)
         return;
-    weir__this.enrolled = true;
     if (have_exit_key)
         pthread_setspecific(exit_key, &weir__this);
     weir__blocks_enable();
@@ -49,7 +48,6 @@ void weir__thread_release(void) {
     weir__this.error = NULL;
     weir__stacks_flush();
     weir__blocks_flush();
-    weir__this.enrolled = false;
 }
 
 /* Signals that report a fault stay open: blocked, they would kill without running a handler. */

@@ -29,7 +29,10 @@ struct weir__thread {
     struct weir_desc **dead; /* while a description is being freed: those that are next */
     struct weir__stack *stacks;
     size_t stack_count;
+    ptrdiff_t blocks_out;   /* taken from the allocator, less those given back */
+    unsigned reserve_share; /* an enum reserve_share, for what it is doing just now */
     bool enrolled;
+    bool uses_reserve; /* so its caches are closed */
     struct block_cache blocks[BLOCK_CLASSES];
 };
 

@@ -1,7 +1,6 @@
 /* Loops with threads of their own, and weir_shutdown. */
 #include <stdio.h>
-
-#include <weir/task.h>
+#include <time.h>
 
 #include "lib/executor/executor.h"
 #include "lib/fiber/stack.h"
@@ -13,8 +12,9 @@ struct weir__worker {
     pthread_t thread;
     bool running; /* written under `lock` */
     bool stopped; /* the thread's own */
-    weir_node stopper;
-    weir_wakeup stop;
+    bool canceller_is_due;
+    weir_node canceller, stopper;
+    weir_wakeup cancel, stop;
 };
 
 /* Static, so that a worker's address is good for ever; untouched ones cost no memory. */
@@ -24,7 +24,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void reset(struct weir__worker *worker) {
     weir__loop_init(&worker->loop, worker);
-    worker->running = worker->stopped = false;
+    worker->running = worker->stopped = worker->canceller_is_due = false;
 }
 
 /* A forked child has no workers, and what ran on them is lost to it. */
@@ -83,10 +83,22 @@ static bool is_running(size_t index) {
     return load_acquire(&known[index]) && load_acquire(&workers[index].running);
 }
 
-static int cancel_started(void *loop, void *out) {
-    (void)out;
-    weir__loop_cancel_started(loop);
-    return 0;
+/* Give `node` a turn on the worker. Unlike a task, this needs no memory. */
+static void call_on(struct weir__worker *worker, weir_node *node, weir_wakeup *wakeup,
+                    void (*run)(weir_node *)) {
+    *node = (weir_node){.run = run, .loop = &worker->loop};
+    weir_wakeup_expect(wakeup, node);
+    weir_wake(wakeup);
+}
+
+static void cancel_here(weir_node *canceller) {
+    weir__loop_cancel_started(canceller->loop);
+    store_release(&canceller->loop->worker->canceller_is_due, false);
+}
+
+static void cancel_roots(struct weir__worker *worker) {
+    if (!__atomic_exchange_n(&worker->canceller_is_due, true, __ATOMIC_ACQUIRE))
+        call_on(worker, &worker->canceller, &worker->cancel, cancel_here);
 }
 
 static void drain_own_loop(void) {
@@ -101,12 +113,10 @@ static void drain_own_loop(void) {
 static void end_all_roots(void) {
     weir_duration pause = weir_micros(100);
     for (drain_own_loop(); load_acquire(&weir__worker_roots) > 0; drain_own_loop()) {
-        for (size_t i = 0; i < WEIR_MAX_WORKERS; i++) {
-            weir_loop *loop = &workers[i].loop;
+        for (size_t i = 0; i < WEIR_MAX_WORKERS; i++)
             if (is_running(i))
-                weir_run(weir_on(loop, weir_call(&weir_void_type, cancel_started, loop)), NULL);
-        }
-        weir_run(weir_sleep(pause), NULL);
+                cancel_roots(&workers[i]);
+        nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
         pause = min_time(2 * pause, weir_millis(10));
     }
 }
@@ -116,9 +126,7 @@ static void stop_here(weir_node *stopper) {
 }
 
 static void stop(struct weir__worker *worker) {
-    worker->stopper = (weir_node){.run = stop_here, .loop = &worker->loop};
-    weir_wakeup_expect(&worker->stop, &worker->stopper);
-    weir_wake(&worker->stop);
+    call_on(worker, &worker->stopper, &worker->stop, stop_here);
     pthread_join(worker->thread, NULL);
     weir__loop_finish(&worker->loop);
     reset(worker);

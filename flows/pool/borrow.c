@@ -63,6 +63,8 @@ static void refuse(struct borrower *self) {
 
 static void fail_to_make(struct borrower *self, weir_error *error) {
     struct core *core = core_of(self->node.desc);
+    if (self->instance)
+        weir_started_unref(self->instance->finalizer);
     weir__free(self->instance, sizeof *self->instance);
     report(core, (weir_pool_event){WEIR_POOL_ALLOCATION_FAILURE, .request = self->request,
                                    .error = error});
@@ -96,11 +98,20 @@ static void on_made(weir_waiter *making) {
     refuse(self);
 }
 
+static weir_loop *home_of(struct core *core) {
+    take_lock(&core->lock);
+    weir_loop *home = core->home;
+    drop_lock(&core->lock);
+    return home;
+}
+
 static void make(struct borrower *self) {
-    const weir_task *acquire = (const weir_task *)core_of(self->node.desc)->resource;
+    struct core *core = core_of(self->node.desc);
+    const weir_task *acquire = (const weir_task *)core->resource;
     self->making.on_end = on_made;
-    if (!(self->instance = weir__new(sizeof *self->instance)))
-        fail_to_make(self, weir_catch(WEIR_ENOMEM));
+    if (!(self->instance = weir__new(sizeof *self->instance)) ||
+        !(self->instance->finalizer = weir__root_new(home_of(core), 0)))
+        fail_to_make(self, weir__error_take(&weir__this.error));
     else if (weir_begin(&self->node, &self->making, acquire, (void *)&self->instance->holding))
         on_made(&self->making);
 }
@@ -189,13 +200,7 @@ static void borrow_cancel(weir_node *node) {
 weir_loop *weir__pool_home_above(const weir_node *node) {
     while (node->parent && node->kind != &weir__lease_kind)
         node = node->parent->owner;
-    if (!node->parent)
-        return NULL;
-    struct core *core = core_of(node->desc);
-    take_lock(&core->lock);
-    weir_loop *home = core->home;
-    drop_lock(&core->lock);
-    return home;
+    return node->parent ? home_of(core_of(node->desc)) : NULL;
 }
 
 static void pool_release(weir_desc *desc) {

@@ -22,6 +22,7 @@
 #include <weir/port.h>
 
 #include "lib/resource/resource.h"
+#include "lib/start.h"
 
 struct core {
     weir__lock lock;
@@ -54,6 +55,7 @@ struct weir_lease {
     bool broken;
     struct core *core;
     struct holding *holding;
+    weir_started *finalizer; /* made before the instance, so that finalizing needs no memory */
     uint64_t id, request;
     weir_duration born, expires;
 };

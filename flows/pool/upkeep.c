@@ -50,15 +50,26 @@ static void report_on(const weir_lease *instance, weir_pool_event_kind kind,
                                              .instance = instance->id, .error = error});
 }
 
-/* `on_end` is called even if the task cannot be started. The lock keeps the home from going. */
-static void start_chore(weir_lease *instance, weir_task *task, weir_outcome_fn *on_end) {
+/*
+ * In `root` (consumed), if that is not NULL. `on_end` is called even if the task cannot be started. The
+ * lock keeps the home from going.
+ */
+static void start_chore(weir_lease *instance, weir_started *root, weir_task *task,
+                        weir_outcome_fn *on_end) {
     struct core *core = instance->core;
     count_up(&core->refs); /* the chore may be over, and the last, before the lock is released */
     take_lock(&core->lock);
-    weir_error *error = weir_catch(weir_start(core->home, desc_ref(task), on_end, instance, NULL));
+    bool is_sure = root && weir__worker_ensure(core->home) == 0;
+    weir_error *error = NULL;
+    if (is_sure)
+        weir__root_start(root, core->home, desc_ref(task), on_end, instance, NULL);
+    else
+        error = weir_catch(weir_start(core->home, desc_ref(task), on_end, instance, NULL));
     drop_lock(&core->lock);
     weir__core_unref(core);
     desc_unref(task);
+    if (!is_sure)
+        weir_started_unref(root);
     if (error)
         on_end(instance, error, NULL);
     weir_error_unref(error);
@@ -78,7 +89,7 @@ static void on_finalized(void *ctx, const weir_error *error, const void *value) 
 }
 
 void weir__pool_finalize(weir_lease *instance) {
-    start_chore(instance, weir__release(instance->holding), on_finalized);
+    start_chore(instance, instance->finalizer, weir__release(instance->holding), on_finalized);
 }
 
 static void finalize_all(weir_list *instances) {
@@ -241,7 +252,7 @@ static NOINLINE void take_back_with_care(void *lease) {
         weir__pool_finalize(instance);
     else if (core->options.check || core->options.check_via)
         start_chore(
-            instance,
+            instance, NULL,
             weir_then(weir_value(&weir_void_type, NULL), &weir_int_type, make_check, instance),
             on_checked);
     else

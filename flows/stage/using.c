@@ -12,8 +12,7 @@
 struct using_flow {
     weir_desc desc;
     weir_flow_fn *use;
-    weir_task_fn *release;
-    bool of_resource; /* what is acquired is a holding */
+    bool of_resource; /* what is acquired is a holding; otherwise it is only dropped */
 };
 
 struct user {
@@ -40,13 +39,13 @@ static void on_released(weir_waiter *task) {
 static void release_if_ended(weir_input *input) {
     struct user *user = WEIR_CONTAINER(input, struct user, stage.input);
     weir_node *node = &user->stage.node;
-    weir_task_fn *release = DESC_OF(node, struct using_flow)->release;
     if (user->phase != USING || input->link.child)
         return;
     user->phase = RELEASING;
     user->task = (weir_waiter){.link = {.owner = node, .shielded = true}, .on_end = on_released};
-    if (!release || weir_begin_made(node, &user->task, release(node->desc->ctx, weir_scratch(node)),
-                                    &weir_void_type, weir_scratch(node)))
+    if (!DESC_OF(node, struct using_flow)->of_resource ||
+        weir_begin_made(node, &user->task, weir__release(*(struct holding **)weir_scratch(node)),
+                        &weir_void_type, weir_scratch(node)))
         on_released(&user->task);
 }
 
@@ -99,28 +98,29 @@ static weir_state using_pull(weir_node *node) {
 static const weir_kind using_kind = {
     .size = sizeof(struct user), .start = using_start, .pull = using_pull, .state = using_state};
 
-weir_flow *weir_using(weir_task *acquire, const weir_type *type, weir_flow_fn *use,
-                      weir_task_fn *release, void *ctx) {
-    struct using_flow draft = {{DRAFT(using_kind, "weir_using", type), OVER(acquire), .ctx = ctx,
+static weir_flow *using_new(const char *name, weir_task *acquire, bool of_resource,
+                            const weir_type *type, weir_flow_fn *use, void *ctx) {
+    struct using_flow draft = {{DRAFT(using_kind, name, type), OVER(acquire), .ctx = ctx,
                                 .scratch = slot_size(type_of(acquire))},
                                use,
-                               .release = release};
+                               of_resource};
     weir_need(&draft.desc, use, "a function");
     return weir_flow_new(&draft.desc, sizeof draft);
 }
 
-static weir_task *release_holding(void *ctx, const void *holding) {
-    (void)ctx;
-    return weir__release(*(struct holding *const *)holding);
+weir_flow *weir_using(weir_task *acquire, const weir_type *type, weir_flow_fn *use,
+                      weir_task_fn *release, void *ctx) {
+    if (!release)
+        return using_new("weir_using", acquire, false, type, use, ctx);
+    struct resource_desc draft = weir__resource_draft("weir_using", &acquire);
+    draft.desc.ctx = ctx;
+    draft.release = release;
+    weir_task *resource = weir_task_new(&draft.desc, sizeof draft);
+    weir_flow *flow = using_new("weir_using", resource, true, type, use, ctx);
+    return (weir_flow *)weir__as_one_operator((weir_task *)flow);
 }
 
 weir_flow *weir_flow_with(weir_resource *resource, const weir_type *type, weir_flow_fn *use,
                           void *ctx) {
-    struct using_flow draft = {{DRAFT(using_kind, "weir_flow_with", type), OVER(resource),
-                                .ctx = ctx, .scratch = sizeof(struct holding *)},
-                               use,
-                               release_holding,
-                               true};
-    weir_need(&draft.desc, use, "a function");
-    return weir_flow_new(&draft.desc, sizeof draft);
+    return using_new("weir_flow_with", (weir_task *)resource, true, type, use, ctx);
 }

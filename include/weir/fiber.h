@@ -65,7 +65,8 @@ WEIR_API WEIR_MUST_USE void *weir_local(weir_proc *p, const weir_type *type);
  * then, so point @p cleanup only at earlier weir_local() storage or at what outlives the fiber.
  * Its failure fails a body that succeeded, and is attached to the error of one that did not.
  *
- * @return 0; or a failure. If that is for lack of memory, @p cleanup has been run now.
+ * @return 0, after which it runs as the release of a resource does; or a failure, such as that of
+ *         building @p cleanup, after which it never runs. weir_acquire() has no such gap.
  */
 WEIR_API int weir_defer(weir_proc *p, weir_task *cleanup);
 

@@ -45,6 +45,15 @@ WEIR_API WEIR_MUST_USE weir_loop *weir_loop_new(void);
 WEIR_API WEIR_MUST_USE weir_loop *weir_loop_new_virtual(uint64_t seed);
 
 /**
+ * For tests that act between any two steps: on a virtual @p loop, give one task or flow its turn, or
+ * else wait for the next timer or wake-up. A weir_cancel() since the last call has the next turn.
+ *
+ * @param now  Receives the time afterwards; or NULL.
+ * @return 1; 0 if there is nothing to run or to wait for; or a failure.
+ */
+WEIR_API int weir_loop_turn(weir_loop *loop, weir_duration *now);
+
+/**
  * Cancel what was started on @p loop, run it until all that has ended, and free it.
  * @return 0; or, with nothing freed, WEIR_EDEADLK if it would have to run inside another loop.
  */

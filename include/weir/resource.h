@@ -4,7 +4,13 @@
  * A resource is a description, with the rules of describe.h. Whatever was acquired is released exactly
  * once, however its use ends: the release is compelled, and the use's outcome comes only after it. A
  * failed release fails a use that succeeded, and is attached to the error of one that did not.
- * If there is no memory even to start the release, the use fails, and the value is only dropped.
+ *
+ * A lack of memory does not lose a release. What starts it is allocated before the value is acquired,
+ * and what it allocates on its loop falls back on a reserve of 256 KiB, which releases take in turn. If a
+ * part of it gets no thread or stack, that part is tried again for 5 s. It can still fail, with WEIR_ENOMEM
+ * or `-EAGAIN` and the value only dropped: after those 5 s; or if memory is out and it needs a block above
+ * 4 KiB, more than 32 KiB in all, memory on another thread, or, after it has waited for something, a part
+ * of the reserve that other work on its loop has taken meanwhile.
  */
 #ifndef WEIR_RESOURCE_H
 #define WEIR_RESOURCE_H

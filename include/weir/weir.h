@@ -23,6 +23,7 @@
 #include <weir/io.h>
 #include <weir/kernel.h>
 #include <weir/loop.h>
+#include <weir/memory.h>
 #include <weir/net.h>
 #include <weir/parallel.h>
 #include <weir/payload.h>

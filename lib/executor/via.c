@@ -1,6 +1,6 @@
 /* The task that waits for a job. Each run has a job of its own, so no flag outlives its job. */
 #include "lib/executor/executor.h"
-#include "lib/node.h"
+#include "lib/resource/resource.h"
 
 struct via_task {
     weir_desc desc;
@@ -10,7 +10,7 @@ struct via_task {
 
 struct via_run {
     weir_node node;
-    weir_job *job; /* NULL once dropped */
+    weir_job *job; /* NULL until submitted, and once dropped */
 };
 
 static void via_start(weir_node *node) {
@@ -28,8 +28,9 @@ static void via_start(weir_node *node) {
     weir_wakeup_expect(&job->done, node);
     int result = weir__executor_submit(task->executor, job);
     if (result < 0) {
+        weir_wakeup_withdraw(&job->done);
         weir__free(job, sizeof *job);
-        weir_end(node, weir_catch(result));
+        weir__fail_to_start(node, weir_catch(result));
         return;
     }
     ((struct via_run *)node)->job = job;
@@ -62,6 +63,8 @@ void weir__job_unblock(weir_job *job) {
 static void via_cancel(weir_node *node) {
     struct via_run *run = (struct via_run *)node;
     weir_job *job = run->job;
+    if (!job)
+        return;
     if (weir__executor_drop(DESC_OF(node, struct via_task)->executor, job)) {
         run->job = NULL;
         schedule(node);

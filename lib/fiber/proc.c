@@ -6,6 +6,8 @@
  */
 #include "lib/fiber/proc.h"
 
+#include "lib/resource/resource.h"
+
 static void *fiber_main(void) {
     weir_proc *p = weir__this.fiber;
     context_arrive(&p->context, NULL);
@@ -80,7 +82,7 @@ static ALWAYS_INLINE void sp_start(weir_node *node) {
     weir_proc *p = (weir_proc *)node;
     struct weir__stack *stack = stack_get(DESC_OF(node, struct sp_task)->stack_size);
     if (unlikely(!stack)) {
-        weir_end(node, weir_catch(WEIR_ENOMEM));
+        weir__fail_to_start(node, weir_catch(WEIR_ENOMEM));
         return;
     }
     context_init(&p->context, stack, fiber_main);

@@ -66,6 +66,9 @@ weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out);
 /* Call `fn` on the thread's own stack, at once, whether or not the caller is a fiber. */
 void weir__on_thread_stack(void (*fn)(void *arg), void *arg);
 
+/* An entry with neither a `type` nor a `cleanup` yet. NULL, with the current error set, on failure. */
+struct scoped *weir__scope_add(weir_proc *p, size_t value_size);
+
 /* Drop and free storage from weir_local before the body returns. */
 void weir__local_end(weir_proc *p, const void *local);
 

@@ -2,8 +2,9 @@
 #include <weir/task.h>
 
 #include "lib/fiber/proc.h"
+#include "lib/resource/resource.h"
 
-static struct scoped *scope_add(weir_proc *p, size_t value_size) {
+struct scoped *weir__scope_add(weir_proc *p, size_t value_size) {
     size_t size = sizeof(struct scoped) + value_size;
     struct scoped *entry = weir__new(size);
     if (entry) {
@@ -16,7 +17,7 @@ static struct scoped *scope_add(weir_proc *p, size_t value_size) {
 void *weir_local(weir_proc *p, const weir_type *type) {
     if (proc_check(p, "weir_local") < 0 || weir__type_check("weir_local", type) < 0)
         return NULL;
-    struct scoped *entry = scope_add(p, type->size);
+    struct scoped *entry = weir__scope_add(p, type->size);
     if (!entry)
         return NULL;
     entry->type = type;
@@ -32,15 +33,18 @@ int weir_defer(weir_proc *p, weir_task *cleanup) {
         desc_unref(cleanup);
         return weir_throw(error);
     }
-    struct scoped *entry = scope_add(p, cleanup->desc.type->size);
-    if (entry) {
-        entry->cleanup = cleanup;
-        return 0;
+    enum reserve_share before = reserve_open(SHARE_TO_PREPARE);
+    struct holding *holding = weir__holding_new(NULL, cleanup->desc.type->size);
+    struct scoped *entry = holding ? weir__scope_add(p, 0) : NULL;
+    reserve_close(before);
+    if (!entry) {
+        desc_unref(holding);
+        desc_unref(cleanup);
+        return weir__no_memory();
     }
-    p->child.link.shielded = true;
-    weir_error_unref(weir_catch(weir_await(p, cleanup, NULL)));
-    p->child.link.shielded = false;
-    return weir__no_memory();
+    holding->cleanup = cleanup;
+    entry->cleanup = weir__release(holding);
+    return 0;
 }
 
 static void scope_remove(struct scoped **place) {
@@ -58,14 +62,6 @@ void weir__local_end(weir_proc *p, const void *local) {
     scope_remove(place);
 }
 
-/* An entry whose clean-up has begun has a `type` too, for the value that this gives. */
-static void finish_cleanup(weir_proc *p) {
-    if (p->child.error)
-        p->scope->type = NULL;
-    weir__error_merge(&p->error, weir__error_take(&p->child.error));
-    scope_remove(&p->scope);
-}
-
 void weir__proc_unwind(weir_proc *p) {
     weir_node *node = &p->node;
     /* Flows that the body was reading may point into the scope, so they end first. */
@@ -73,15 +69,13 @@ void weir__proc_unwind(weir_proc *p) {
     weir__node_dismiss_children(node);
     while (!node->children && p->scope) {
         struct scoped *entry = p->scope;
-        if (!entry->cleanup) {
+        weir_task *cleanup = entry->cleanup;
+        weir__error_merge(&p->error, weir__error_take(&p->child.error));
+        entry->cleanup = NULL; /* the entry stays until that has ended */
+        if (cleanup)
+            weir_begin_made(node, &p->child, cleanup, &weir_void_type, entry->value);
+        else
             scope_remove(&p->scope);
-        } else if (entry->type) {
-            finish_cleanup(p);
-        } else {
-            entry->type = entry->cleanup->desc.type;
-            p->child.link.owned = &entry->cleanup->desc;
-            weir_begin(node, &p->child, entry->cleanup, entry->value);
-        }
     }
     if (node->children)
         return;

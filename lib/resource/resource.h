@@ -9,18 +9,23 @@
 #include <weir/resource.h>
 
 #include "lib/node.h"
+#include "lib/resource/reserve.h"
 
 struct weir_resource {
     weir_desc desc;
 };
 
+/* It is the description of its own release, and has the memory for that node. */
 struct holding {
+    weir_desc release;
+    void *node;  /* until the release begins */
     void *value; /* the resource's; it lies in this holding, or in one further along */
     struct holding *outer;
-    const struct resource_desc *origin; /* a reference */
-    weir_desc *kept;                    /* another, or NULL */
+    const struct resource_desc *origin; /* a reference; NULL for a weir_defer */
+    weir_task *cleanup;                 /* a weir_defer's, until it begins */
+    weir_desc *kept;                    /* a reference that goes with the value; or NULL */
+    weir_resource *whole;               /* one that outlasts the whole chain; or NULL */
     const weir_type *stored;            /* what `storage` has; NULL if nothing */
-    size_t size;
     _Alignas(WEIR_MAX_ALIGN) char storage[];
 };
 
@@ -36,19 +41,23 @@ struct resource_desc {
 /* The draft of weir_resource_new. */
 struct resource_desc weir__resource_draft(const char *name, weir_task *const *acquire);
 
-/* With a reference to `origin`, and nothing stored. NULL if memory ran out. */
+/* With a reference to `origin`, and nothing stored. NULL if memory ran out. desc_unref frees it. */
 struct holding *weir__holding_new(const weir_desc *origin, size_t storage);
-void weir__holding_free(struct holding *holding);
 
 /* The task that runs `fn` of `value` on `executor`, and gives its result as an int if `type` is that. */
 weir_task *weir__inspect_via(weir_executor *executor, const weir_type *type, weir_inspect_fn *fn,
                              void *ctx, const void *value);
 
-/* The void task that releases and frees `holding`. No cancel reaches it, and it runs only once. If it
- * never runs, for lack of memory, the values are still dropped. */
-weir_task *weir__release(struct holding *holding);
+/* The void task that releases `holding` (consumed). It needs no memory to begin, no cancel reaches it,
+ * and it runs only once. If it never runs, the values are still dropped. */
+static inline weir_task *weir__release(struct holding *holding) {
+    return (weir_task *)holding;
+}
 
-/* The same, keeping `resource` (consumed) alive until then. */
-weir_task *weir__release_and_unref(struct holding *holding, weir_resource *resource);
+/*
+ * For a task's `start` that has had no effect: end `node` with `error` (consumed). But if it lacked a
+ * thread or a stack, and is part of a release, `start` may instead be called again after a pause.
+ */
+void weir__fail_to_start(weir_node *node, weir_error *error);
 
 #endif

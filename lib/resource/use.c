@@ -74,8 +74,7 @@ static void bracket_step(weir_node *node) {
     if (self->phase == RELEASING && self->child.error && !self->outcome)
         type_drop(node->desc->type, weir_out(node), 1);
     weir__error_merge(&self->outcome, self->child.error);
-    if (self->link)
-        weir__holding_free(self->link);
+    desc_unref(self->link);
     weir_end(node, self->outcome);
 }
 
@@ -119,13 +118,18 @@ int weir_acquire_sized(weir_proc *p, weir_resource *resource, void *out, size_t 
         result = weir_fail(WEIR_ETYPE,
                            "weir_acquire: out has %zu bytes, but the resource gives %s, of %zu",
                            out_size, type->name, type->size);
+    struct scoped *entry = result == 0 ? weir__scope_add(p, 0) : NULL;
     if (result == 0)
-        result = weir_await(p, desc_ref(resource), (void *)&holding);
+        result = entry ? weir_await(p, desc_ref(resource), (void *)&holding) : WEIR_ENOMEM;
     if (!holding) {
+        if (entry)
+            weir__local_end(p, entry->value);
         desc_unref(resource);
         return result;
     }
     if (out)
         move_value(out, holding->value, type->size);
-    return weir_defer(p, weir__release_and_unref(holding, resource));
+    holding->whole = resource;
+    entry->cleanup = weir__release(holding);
+    return 0;
 }
