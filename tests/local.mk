@@ -33,6 +33,7 @@ include tests/fibers/local.mk
 include tests/stress/local.mk
 include tests/model/local.mk
 include tests/conformance/local.mk
+include tests/faults/local.mk
 include tests/bench/local.mk
 include tests/bench/survey/local.mk
 include tests/examples/local.mk

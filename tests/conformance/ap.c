@@ -36,10 +36,9 @@ static int run_catch(weir_proc *p, struct term term, const struct handler *handl
     return run_body(p, operand(term, 0), &(struct handler){term, handler});
 }
 
-/* A value that is discarded counts as taken, so what weir_emit() says is of no interest. */
+/* A value that is discarded counts as taken, so only a lack of memory is a failure. */
 static int emit(weir_proc *p, int64_t value) {
-    weir_emit(p, &value);
-    return 0;
+    return weir_emit(p, &value) == WEIR_ENOMEM ? WEIR_ENOMEM : 0;
 }
 
 static int run_emit(weir_proc *p, struct term term, const struct handler *handler) {

@@ -198,7 +198,7 @@ const char *check_case(struct sexp *sexp, struct scenario *scenario) {
     if (!is_headed(sexp, "case") || sexp->count < 4 || sexp->items[1]->shape == SEXP_LIST)
         return expected("(case NAME ... (run TASK) ... (expect ...))", sexp);
     size_t at = sexp->count - 2;
-    *scenario = (struct scenario){.declarations = sexp->items + 2};
+    *scenario = (struct scenario){.whole = sexp, .declarations = sexp->items + 2};
     const char *problem = check_expect(sexp->items[at + 1], scenario);
     if (!problem && at > 2 && is_headed(sexp->items[at], "cancel-at")) {
         const struct sexp *cancel = sexp->items[at--];

@@ -6,6 +6,7 @@
 enum {
     MODULUS = 1000003,
     CODE_BASE = -20000, /* clear of errno's values and weir's own */
+    INJECTED_CODE = 98,
     RACE_CODE = 99
 };
 
@@ -18,6 +19,8 @@ int raise_code(int64_t code) {
 int64_t code_of(int failure, const char *message) {
     if (failure == WEIR_ECANCELED)
         return 0;
+    if (is_injected(failure))
+        return INJECTED_CODE;
     if (failure == WEIR_ERACE)
         return RACE_CODE;
     if (failure >= CODE_BASE)

@@ -86,7 +86,7 @@ struct form {
     weir_flow *(*stage)(struct term, weir_flow *in);
     int (*branch)(weir_proc *, struct term, const struct handler *);
     int (*compute)(weir_tracker *, struct term, int64_t *out);
-    void (*declare)(struct term, struct binding *, weir_loop *);
+    int (*declare)(struct term, struct binding *, weir_loop *);
     enum sort declares;
 };
 
@@ -100,6 +100,7 @@ extern const struct form signal_declarations[];
 
 /* The parts of a case. */
 struct scenario {
+    const struct sexp *whole;
     struct sexp **declarations;
     size_t declaration_count;
     const struct sexp *task;
@@ -167,8 +168,43 @@ weir_flow *remade(weir_flow *(*make)(struct term), struct term term);
 
 /* run.c: how the run differs from what is expected, or NULL. */
 const char *run_case(const struct scenario *scenario, uint64_t seed);
+
+/* run.c: 0 or a failure, after which `*started` may be set all the same. */
+int start_case(const struct scenario *scenario, weir_loop *loop, weir_outcome_fn *on_outcome,
+               weir_started **started);
+
+/* run.c: call `fn` at `time`, outside the case's task. 0 or a failure. */
+int start_timer(weir_loop *loop, int64_t time, weir_map_fn *fn, void *ctx);
+
+/* record.c */
 void record_value(int64_t value);
 void record_hit(const char *probe, const char *suffix);
+void record_end(const weir_error *error, const void *value);
+void record_clear(void);
+
+/* How the record differs from what is expected, or NULL. */
+const char *record_difference(const struct scenario *scenario);
+
+/* Whether the values of the trace so far are the first of those expected. */
+bool record_begins_trace(const struct scenario *scenario);
+
+/* Whether it succeeded with the value and the values of the trace that are expected, at any times. */
+bool record_has_result(const struct scenario *scenario);
+
+/* Whether anything happened in a later millisecond than the end. */
+bool record_outlasts_end(void);
+
+/* disturb.c: run_case() again for each allocation or step, or for one in `every`. */
+const char *sweep_case(const struct scenario *scenario, uint64_t seed, uint64_t every);
+
+/* How many disturbed runs there have been, by how they ended. */
+const char *sweep_summary(void);
+
+/* The program has been given `failure`. @return Whether that is one that the run was made to have. */
+bool is_injected(int failure);
+
+/* One of the case's own timers has failed, so its expectation no longer holds. */
+void lose_timer(int failure, const char *message);
 
 /* main.c: fail the case, which cannot go on, and leave its process. */
 _Noreturn void give_up(const char *why);

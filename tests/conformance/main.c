@@ -1,5 +1,5 @@
 /*
- * scenario [--tap] [--seed N] [--seeds N] FILE...
+ * scenario [--tap] [--seed N] [--seeds N] [--disturb N] FILE...
  *
  * The cases run one after another in a child process. One that crashes, spins or is stuck takes
  * that process with it, and a new one goes on from the next case, so every case is counted.
@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "tests/conformance/language.h"
+#include "tests/faults/shortage.h"
 
 enum {
     SECONDS_PER_RUN = 30, /* of real time, for a run that stays within one virtual millisecond */
@@ -39,7 +40,7 @@ static struct progress {
 
 static struct {
     bool tap;
-    uint64_t first_seed, seeds;
+    uint64_t first_seed, seeds, disturb;
 } options = {.seeds = 1};
 
 static void report(const char *name, const char *problem) {
@@ -72,7 +73,9 @@ static void run_current(void) {
         pool_release(mark);
         alarm(SECONDS_PER_RUN);
         progress->seed = options.first_seed + i;
-        problem = run_case(&progress->current->scenario, progress->seed);
+        const struct scenario *scenario = &progress->current->scenario;
+        problem = options.disturb ? sweep_case(scenario, progress->seed, options.disturb)
+                                  : run_case(scenario, progress->seed);
     }
     alarm(0);
     finish_case(problem);
@@ -82,6 +85,8 @@ static void run_current(void) {
 static _Noreturn void run_the_rest(void) {
     while (progress->current)
         run_current();
+    if (options.disturb)
+        printf("%s%s\n", options.tap ? "#: " : "", sweep_summary());
     pool_release(0);
     weir_shutdown();
     exit(EXIT_SUCCESS);
@@ -148,12 +153,14 @@ static bool parse_options(int argc, char **argv) {
     static const struct option known[] = {{"tap", no_argument, NULL, 't'},
                                           {"seed", required_argument, NULL, 's'},
                                           {"seeds", required_argument, NULL, 'n'},
+                                          {"disturb", required_argument, NULL, 'd'},
                                           {0}};
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == 't')
             options.tap = true;
-        else if (option == '?' ||
-                 !parse_number(optarg, option == 's' ? &options.first_seed : &options.seeds))
+        else if (option == '?' || !parse_number(optarg, option == 's'   ? &options.first_seed
+                                                        : option == 'n' ? &options.seeds
+                                                                        : &options.disturb))
             return false;
     }
     return optind < argc && options.seeds > 0;
@@ -161,10 +168,11 @@ static bool parse_options(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     if (!parse_options(argc, argv)) {
-        fputs("usage: scenario [--tap] [--seed N] [--seeds N] FILE...\n"
+        fputs("usage: scenario [--tap] [--seed N] [--seeds N] [--disturb N] FILE...\n"
               "  --tap      print a line of TAP for each case\n"
               "  --seed N   the first seed; 0, the default, shuffles nothing\n"
-              "  --seeds N  how many seeds in a row a case must pass under; 1 by default\n",
+              "  --seeds N  how many seeds in a row a case must pass under; 1 by default\n"
+              "  --disturb N  fail each allocation, and cancel at each step; or one in N\n",
               stderr);
         return EXIT_USAGE;
     }
@@ -174,6 +182,8 @@ int main(int argc, char **argv) {
         perror("scenario");
         return EXIT_FAILURE;
     }
+    if (options.disturb)
+        heap_install(true);
     struct entry *entries = NULL, **tail = &entries;
     for (int i = optind; i < argc; i++)
         load(&tail, argv[i]);

@@ -1,24 +1,24 @@
 /* Dataflow variables, mailboxes, rendezvous and semaphores. */
 #include "tests/conformance/language.h"
 
-static void declare_dfv(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_dfv(struct term term, struct binding *binding, weir_loop *loop) {
     (void)term, (void)loop;
-    binding->dfv = weir_dfv_new(NUMBER);
+    return (binding->dfv = weir_dfv_new(NUMBER)) ? 0 : WEIR_ENOMEM;
 }
 
-static void declare_mbx(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_mbx(struct term term, struct binding *binding, weir_loop *loop) {
     (void)term, (void)loop;
-    binding->mbx = weir_mbx_new(NUMBER);
+    return (binding->mbx = weir_mbx_new(NUMBER)) ? 0 : WEIR_ENOMEM;
 }
 
-static void declare_rdv(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_rdv(struct term term, struct binding *binding, weir_loop *loop) {
     (void)term, (void)loop;
-    binding->rdv = weir_rdv_new(NUMBER);
+    return (binding->rdv = weir_rdv_new(NUMBER)) ? 0 : WEIR_ENOMEM;
 }
 
-static void declare_sem(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_sem(struct term term, struct binding *binding, weir_loop *loop) {
     (void)loop;
-    binding->sem = weir_sem_new((size_t)literal(term, 1));
+    return (binding->sem = weir_sem_new((size_t)literal(term, 1))) ? 0 : WEIR_ENOMEM;
 }
 
 const struct form port_declarations[] = {

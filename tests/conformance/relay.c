@@ -41,6 +41,8 @@ static const weir_kind relay_kind = {.size = sizeof(struct relay),
 
 static weir_flow *relay_new(weir_flow *(*make)(struct term), struct term term, const char *probe) {
     weir_flow *specimen = make(term);
+    if (specimen->desc.fault)
+        return specimen;
     struct relay_flow draft = {.desc = {.kind = &relay_kind,
                                         .name = "relay",
                                         .type = NUMBER,

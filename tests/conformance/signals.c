@@ -8,38 +8,43 @@ static int write_atom(void *ctx, const void *in, void *out) {
     return weir_atom_set(write->atom, write->value);
 }
 
-static void declare_atom(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_atom(struct term term, struct binding *binding, weir_loop *loop) {
     binding->atom = weir_atom_new(NUMBER, &(int64_t){literal(term, 1)});
     binding->flow = weir_watch(binding->atom);
-    for (size_t i = 2; i < operand_count(term); i += 2) {
+    int result = binding->atom ? 0 : WEIR_ENOMEM;
+    for (size_t i = 2; i < operand_count(term) && result == 0; i += 2) {
         weir_write *write = pool_alloc(sizeof *write);
         *write = (weir_write){binding->atom, &operand(term, i + 1).sexp->integer};
-        if (weir_start(loop, sleep_then(literal(term, i), write_atom, write), NULL, NULL, NULL) < 0)
-            give_up(weir_error_message());
+        result = start_timer(loop, literal(term, i), write_atom, write);
     }
+    return result;
 }
 
-static void declare_store(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_store(struct term term, struct binding *binding, weir_loop *loop) {
     (void)loop;
     binding->store =
         weir_store_new(NUMBER, &(int64_t){literal(term, 2)}, apply_as_fold, keep(operand(term, 1)));
     binding->flow = weir_store_read(binding->store);
+    return binding->store ? 0 : WEIR_ENOMEM;
 }
 
-static void declare_memo(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_memo(struct term term, struct binding *binding, weir_loop *loop) {
     (void)loop;
     binding->task = weir_memo(make_task(operand(term, 1)));
+    return 0;
 }
 
-static void declare_stream(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_stream(struct term term, struct binding *binding, weir_loop *loop) {
     (void)loop;
     binding->flow = weir_stream(make_flow(operand(term, 1)), 1);
+    return 0;
 }
 
-static void declare_signal(struct term term, struct binding *binding, weir_loop *loop) {
+static int declare_signal(struct term term, struct binding *binding, weir_loop *loop) {
     weir_fold_fn *fold = operand_count(term) == 3 ? apply_as_fold : NULL;
     (void)loop;
     binding->flow = weir_signal(make_flow(operand(term, 1)), fold, keep(last_operand(term)));
+    return 0;
 }
 
 const struct form signal_declarations[] = {
@@ -63,8 +68,8 @@ static weir_task *make_set(struct term term) {
 /* It succeeds even if the store is frozen, or its function raises. */
 static int append(void *ctx, void *out) {
     *(int64_t *)out = 0;
-    weir_store_append(named(kept(ctx), 0)->store, &(int64_t){value_at(kept(ctx), 1)});
-    return 0;
+    int result = weir_store_append(named(kept(ctx), 0)->store, &(int64_t){value_at(kept(ctx), 1)});
+    return result == WEIR_ENOMEM ? result : 0;
 }
 
 static weir_task *make_append(struct term term) {

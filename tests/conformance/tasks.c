@@ -186,6 +186,7 @@ static int run_finally(weir_proc *p, void *ctx, void *out) {
     int result = run_step(p, operand(kept(ctx), 1), &ignored);
     if (result == 0)
         return weir_throw(failure);
+    is_injected(weir_error_code(failure)); /* the program has had it, and drops it */
     weir_error_unref(failure);
     return result;
 }
