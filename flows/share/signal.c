@@ -114,10 +114,14 @@ static bool fold_deltas(weir_input *source, const void *items, size_t n) {
 static void run_turn(weir_node *node) {
     struct signal_run *signal = (struct signal_run *)node;
     weir__run_obey(&signal->run);
-    if (!node->children)
+    if (origin_of(signal) && signal->origin->spent)
+        weir_request(&signal->source, 1); /* it computes nothing */
+    if (!node->children) {
+        signal->stale = false; /* a final run is only read */
         weir__run_conclude(&signal->run);
-    else if (signal->source.state == WEIR_MORE && !signal->stale)
+    } else if (signal->source.state == WEIR_MORE && !signal->stale) {
         on_source_ready(&signal->source);
+    }
 }
 
 static void run_destroy(struct shared_run *run) {

@@ -27,7 +27,8 @@ void weir__cell_open(struct cell *cell, struct feed *feed, void *storage, struct
     feed->fresh = storage;
     cell->feed = feed;
     cell->to = to;
-    cell->is_word = type->equal == weir__equal_words;
+    cell->is_word =
+        type->equal == weir__equal_words && type->size == sizeof cell->word && !type->copy;
     cell->value =
         type->size <= sizeof cell->word ? (void *)&cell->word : (char *)storage + slot_size(type);
     cell->marked = weir_open(to->node, &feed->input, flow) == WEIR_MORE;

@@ -61,7 +61,7 @@ static void recount(struct tracked *tracked) {
 
 static void retire_if_ended(weir_tracker *tracker) {
     if (unlikely(!tracker->running))
-        weir__vertex_retire(&tracker->vertex);
+        weir__vertex_end(&tracker->vertex);
 }
 
 static void tracked_free(struct tracked *tracked) {

@@ -44,7 +44,7 @@ static size_t feeds_size(size_t cells) {
 
 static void note_end(struct latest *self) {
     if (--self->running == 0)
-        weir__vertex_retire(&self->vertex);
+        weir__vertex_end(&self->vertex);
 }
 
 static void on_cell_done(weir_input *input) {

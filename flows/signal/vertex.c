@@ -74,3 +74,16 @@ void weir__vertex_retire(struct weir__vertex *vertex) {
     vertex->retired = true;
     weir__vertex_unwire(vertex);
 }
+
+/* An input that is marked and yet ends unread had nothing new. */
+void weir__vertex_end(struct weir__vertex *vertex) {
+    if (!vertex->refreshing && !vertex->node->dismissing) {
+        for (struct cell *cell = vertex->readers; cell; cell = cell->next)
+            if (!cell->marked)
+                cell->feed->input.state = WEIR_WAIT;
+        vertex->stale = false;
+        vertex->spent = true;
+        schedule(consumer_of(vertex->node)->link.owner);
+    }
+    weir__vertex_retire(vertex);
+}

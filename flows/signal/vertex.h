@@ -9,6 +9,8 @@
  * one-value:    a vertex that is still stale after a refresh has an endless input. Its readers are
  *               unwired, so that their signal can show them all the same value.
  * no-duplicate: unwiring tells the flow which version the reader has had.
+ * free-end:     an end needs no request, so a reader that has the last value goes back to waiting, and
+ *               a signal that lags behind its readers catches up by itself.
  */
 #ifndef WEIR_FLOWS_SIGNAL_VERTEX_H
 #define WEIR_FLOWS_SIGNAL_VERTEX_H
@@ -21,6 +23,7 @@ struct weir__vertex {
     bool stale, refreshing;
     bool announced;   /* since its flow was last pulled */
     bool retired;     /* it will fail or end, so no one is wired to it again */
+    bool spent;       /* it has ended between refreshes: `value` is its last */
     uint64_t version; /* how many items it has had */
     const void *value;
     struct cell *readers;
@@ -44,6 +47,9 @@ void weir__vertex_unwire(struct weir__vertex *vertex);
 
 /* Unwire its readers for good. */
 void weir__vertex_retire(struct weir__vertex *vertex);
+
+/* The same, when all its inputs have ended. */
+void weir__vertex_end(struct weir__vertex *vertex);
 
 /* Unwire the consumer, if it is wired. */
 void weir__tap_unwire(struct weir__tap *tap);
