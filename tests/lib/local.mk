@@ -12,6 +12,7 @@ suites += \
 	tests/lib/executor \
 	tests/lib/fork \
 	tests/lib/join \
+	tests/lib/long_timeout \
 	tests/lib/loop \
 	tests/lib/port \
 	tests/lib/port_threads \
