@@ -24,6 +24,8 @@
 #endif
 #define WEIR_DATA __attribute__((visibility("default"))) extern
 #define WEIR_MUST_USE __attribute__((warn_unused_result))
+
+/** Has the compiler check a call like `printf`, whose format is argument @p format_at, from 1. */
 #define WEIR_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 /** Marks a constructor: it returns a new description, never NULL, which must be consumed. */

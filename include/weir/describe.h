@@ -113,9 +113,17 @@ WEIR_OVERLOAD(capture)
              : weir_task_##verb, weir_flow *                                                       \
              : weir_flow_##verb, weir_resource *                                                   \
              : weir_resource_##verb)
+
+/** Take another reference to the task, flow or resource @p d. @return @p d. */
 #define weir_ref(d) WEIR_OVERLOAD(d, ref)(d)
+
+/** Give up a reference to the task, flow or resource @p d, which may be NULL. */
 #define weir_unref(d) WEIR_OVERLOAD(d, unref)(d)
+
+/** Hand @p data over to the task, flow or resource @p d, as weir_task_own() does. */
 #define weir_own(d, data, destroy) WEIR_OVERLOAD(d, own)(d, data, destroy)
+
+/** Give the task, flow or resource @p d a copy of its `ctx`, as weir_task_capture() does. */
 #define weir_capture(d, size) WEIR_OVERLOAD(d, capture)(d, size)
 #endif
 

@@ -66,6 +66,7 @@ WEIR_END_DECLS
 WEIR_OVERLOAD_FOR(weir_task, named)
 WEIR_OVERLOAD_FOR(weir_flow, named)
 #else
+/** Name the task or flow @p d, as weir_task_named() or weir_flow_named() does. */
 #define weir_named(d, name)                                                                        \
     _Generic((d), weir_task * : weir_task_named, weir_flow * : weir_flow_named)(d, name)
 #endif
