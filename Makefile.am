@@ -37,6 +37,7 @@ include flows/nats/local.mk
 include rs/jvm/local.mk
 include tests/local.mk
 include doc/local.mk
+include doc/man/local.mk
 
 # Programs have no suffix to be ignored by, so a build in the checkout itself lists them for git.
 ignore_lists = tests/.gitignore doc/.gitignore

@@ -42,7 +42,7 @@ include tests/interop/local.mk
 tap_scripts += tests/harness/run-test.sh tests/install/headers.sh
 EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh \
 	tests/install/CMakeLists.txt tests/install/clone.sh tests/install/common.sh \
-	tests/install/program.cpp tests/install/tarball.sh
+	tests/install/program.cpp tests/install/reference.sh tests/install/tarball.sh
 
 # Suites that must fail under a sanitizer; built only on request.
 planted = tests/harness/leak tests/harness/undefined tests/harness/race

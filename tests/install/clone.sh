@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A clone of what is committed in $top_srcdir builds and installs, without Doxygen.
+# A clone of what is committed in $top_srcdir builds and installs, with or without Doxygen.
 # shellcheck source=tests/install/common.sh
 . "${top_srcdir:?}/tests/install/common.sh"
 
@@ -9,7 +9,12 @@ clones() {
         "file://$top_srcdir" source
 }
 
-hide_programs 'doxygen*'
+installs_pages() {
+    PATH=$full_path in_build install-data && ls "$prefix"/share/man/{man3/weir_run.3,man7/weir.7}
+}
+
+full_path=$PATH
+hide_programs doxygen
 
 check "git clone" clones
 check "autoreconf" autoreconf --install source
@@ -19,5 +24,7 @@ hide_module libnats
 check "configure" configures source --without-jdk
 check "make" in_build CPPFLAGS=-shared
 check_installation source
+check "make install says that it has no man pages" grep "man pages are not installed" said
+check "with Doxygen, it installs them" installs_pages
 check "make uninstall leaves no file" uninstalls
 finish

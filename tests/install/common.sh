@@ -8,31 +8,25 @@ cd "$scratch" || exit
 prefix=$scratch/prefix
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 
-# link_all DESTINATION DIRECTORIES: link to all that is in a list like PATH; the first of a name wins.
-link_all() {
-    local directory directories
-    IFS=: read -ra directories <<<"$2"
-    mkdir "$1"
-    for directory in "${directories[@]}"; do
-        [[ ! -d $directory ]] || find "$directory/" -mindepth 1 -maxdepth 1 -print0 |
-            xargs -0r ln -st "$1" 2>/dev/null
-    done
+# without DIRECTORIES REGEX: a list like PATH, with links to all that does not match in place of each.
+without() {
+    local directory directories copy copies=()
+    IFS=: read -ra directories <<<"$1"
+    while read -r directory; do
+        copy=$(mktemp -dp "$scratch") && copies+=("$copy")
+        find "$directory" -mindepth 1 -maxdepth 1 -regextype egrep ! -regex ".*/($2)" -print0 |
+            xargs -0r ln -st "$copy"
+    done < <(realpath -qe "${directories[@]}" | awk '!seen[$0]++')
+    (IFS=: && echo "${copies[*]}")
 }
 
-# hide_programs PATTERN...
 hide_programs() {
-    local pattern
-    link_all bin "$PATH"
-    for pattern; do
-        find bin -name "$pattern" -type l -delete
-    done
-    PATH=$scratch/bin
+    PATH=$(without "$PATH" "$1")
 }
 
 hide_module() {
-    link_all modules "$(pkg-config --variable=pc_path pkg-config)"
-    rm -f "modules/$1.pc"
-    export PKG_CONFIG_LIBDIR=$scratch/modules
+    PKG_CONFIG_LIBDIR=$(without "$(pkg-config --variable=pc_path pkg-config)" "$1\.pc")
+    export PKG_CONFIG_LIBDIR
 }
 
 # configures SOURCE [OPTION...]
@@ -54,7 +48,7 @@ is_empty() {
 }
 
 stages_in_destdir() {
-    in_build install DESTDIR="$scratch/staged" && [[ ! -e $prefix ]] &&
+    in_build install DESTDIR="$scratch/staged" | tee said && [[ ! -e $prefix ]] &&
         ! grep -rlF "$scratch/staged" staged
 }
 

@@ -14,6 +14,10 @@ tools_are_hidden() {
         ! pkg-config --exists criterion && pkg-config --exists ck
 }
 
+installs_pages() {
+    diff -r {source/doc,"$prefix"/share}/man/man3 && diff -r {source/doc,"$prefix"/share}/man/man7
+}
+
 nats_example_builds() {
     compiles "${CC:-cc}" source/doc/examples/wordfreq-nats.c weir-nats &&
         ! ./program 2>err && grep usage err
@@ -38,7 +42,7 @@ distcleans() {
     in_build distclean && is_empty build && is_empty source -newer unpacked
 }
 
-hide_programs 'auto*' 'aclocal*' 'libtool*' m4 'doxygen*' 'python*'
+hide_programs '(auto|aclocal|libtool|doxygen|python).*|m4'
 hide_module criterion
 
 check "autotools, Doxygen, Python and Criterion are hidden" tools_are_hidden
@@ -46,6 +50,7 @@ check "the tarball unpacks" unpacks
 check "configure" configures source
 check "make" in_build
 check_installation source
+check "the man pages are installed" installs_pages
 if [[ -e $prefix/lib/libweir-nats.so ]]; then
     check "wordfreq-nats builds by pkg-config" nats_example_builds
 else
