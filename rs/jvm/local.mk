@@ -22,6 +22,8 @@ endif
 rs_jvm_libweir_jvm_la_SOURCES = rs/jvm/bridge.c rs/jvm/error.c rs/jvm/inlet.c rs/jvm/outlet.c \
 	rs/jvm/vm.c rs/jvm/vm.h
 rs_jvm_libweir_jvm_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CFLAGS)
+# A JVM loads only shared libraries.
+rs_jvm_libweir_jvm_la_LIBTOOLFLAGS = --tag=disable-static
 # JNI gives every native method an environment and a class.
 rs_jvm_libweir_jvm_la_CFLAGS = $(AM_CFLAGS) -Wno-unused-parameter -fvisibility=hidden $(CALL_CFLAGS)
 rs_jvm_libweir_jvm_la_DEPENDENCIES = lib/libweir.la lib/weir.map

@@ -18,11 +18,10 @@ hide_programs doxygen
 
 check "git clone" clones
 check "autoreconf" autoreconf --install source
-# To save time, tarball.sh alone builds the optional libraries, and compiles each source twice:
-# -shared has libtool put the same objects in both libraries.
+# To save time, tarball.sh alone builds the optional libraries.
 hide_module libnats
 check "configure" configures source --without-jdk
-check "make" in_build CPPFLAGS=-shared
+check "make" in_build
 check_installation source
 check "make install says that it has no man pages" grep "man pages are not installed" said
 check "with Doxygen, it installs them" installs_pages

@@ -29,14 +29,15 @@ hide_module() {
     export PKG_CONFIG_LIBDIR
 }
 
-# configures SOURCE [OPTION...]
+# configures SOURCE [OPTION...]. libtool starts faster in sh than in bash.
 configures() {
-    mkdir build && cd build &&
-        "../$1/configure" --prefix="$prefix" --disable-dependency-tracking CFLAGS=-O0 "${@:2}"
+    mkdir build && cd build && CONFIG_SHELL=/bin/sh "../$1/configure" --prefix="$prefix" \
+        --disable-dependency-tracking CFLAGS='-O0 -pipe' "${@:2}"
 }
 
+# With -shared, libtool compiles each source once, for both the shared and the static library.
 in_build() {
-    make -s -C "$scratch/build" -j"$(nproc)" "$@"
+    make -s -C "$scratch/build" -j"$(nproc)" CPPFLAGS=-shared "$@"
 }
 
 files_in() {
