@@ -30,7 +30,9 @@ EXTRA_DIST += \
 	README.md \
 	doc/bridge.md \
 	doc/cancellation.md \
+	doc/catalog.md \
 	doc/conformance.md \
+	doc/cookbook.md \
 	doc/design.md \
 	doc/flows.md \
 	doc/backpressure.svg \
@@ -48,4 +50,5 @@ EXTRA_DIST += \
 	doc/rsocket.md \
 	doc/signals.md \
 	doc/tasks.md \
-	doc/testing.md
+	doc/testing.md \
+	doc/tutorial.md

@@ -73,11 +73,21 @@ names_exist() {
         sed 's/^/no such name: /' | grep .
 }
 
+# The anchors that a page's headings make.
+anchors() {
+    sed -nE 's/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
 links_exist() {
-    local target status=0
-    while read -r target; do
-        [[ -e ${1%/*}/$target ]] || { echo "no such file: $target"; status=1; }
-    done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$1")
+    local target anchor file status=0
+    while IFS='#' read -r target anchor; do
+        file=${1%/*}/${target:-${1##*/}}
+        if [[ ! -e $file ]]; then
+            echo "no such file: $target" && status=1
+        elif [[ $anchor ]] && ! grep -qxF -- "$anchor" <(anchors "$file"); then
+            echo "no such heading: $target#$anchor" && status=1
+        fi
+    done < <(grep -oP '\]\(\K(?!https?:)[^)]+' "$1")
     return "$status"
 }
 
@@ -114,12 +124,14 @@ for page in "$top_srcdir"/README.md "$top_srcdir"/doc/*.md; do
 done
 
 check 'wrong output is noticed' notices doc/cancellation.md 's/^rolled back/kept/' '+rolled back'
-check 'a warning is noticed' notices doc/cancellation.md 's/^int main.*/& int idle;/' unused-variable
-check 'a changed excerpt is noticed' notices README.md 's/files, 1,/files, 2,/' 'not in doc/examples'
-check 'a listing with no output is noticed' notices README.md '/^<!-- from/d' 'with no output'
+check 'a warning is noticed' notices README.md 's/^int main.*/& int idle;/' unused-variable
+check 'a changed excerpt is noticed' notices doc/nats.md 's/lines, 512,/lines, 511,/' \
+    'not in doc/examples'
+check 'a listing with no output is noticed' notices README.md '/^```output/,/^```$/d' 'with no output'
 check 'an unmarked block is noticed' notices README.md 's/^```c$/```/' 'that nothing checks'
 check 'an unknown name is noticed' notices README.md 's/weir_run/weir_go/' 'no such name: weir_go'
 check 'a dead link is noticed' notices README.md 's/tasks\.md/x.md/' 'no such file: doc/x.md'
+check 'a dead anchor is noticed' notices doc/jvm.md 's/bridge\.md#/#/' 'no such heading: #publishers'
 check "the checker finds the guide's broken operator" notices doc/operators.md \
     's/\(node->demand && /(/' '+stutter delivered more than was requested'
 finish

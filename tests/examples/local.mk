@@ -1,4 +1,4 @@
-tap_scripts += tests/examples/listings.sh tests/examples/wordfreq.sh
+tap_scripts += tests/examples/catalog.sh tests/examples/listings.sh tests/examples/wordfreq.sh
 test_programs += tests/examples/measure
 
 tap_scripts += tests/examples/logsink.sh tests/examples/pgload.sh

@@ -1,16 +1,11 @@
 #!/usr/bin/env bash
-# doc/conformance.md has a row for each name of missionary, and names only symbols and tests that exist.
+# doc/conformance.md names only symbols and tests that exist.
 # shellcheck disable=SC2016 # backquotes here are Markdown's
 set -u -o pipefail
 # shellcheck source=tests/harness/tap.sh
 . "${top_srcdir:?}/tests/harness/tap.sh"
 read -ra cc <<<"${CC:-cc}"
 page=$top_srcdir/doc/conformance.md
-
-names=(blk cpu via via-call sleep join race any all attempt absolve timeout compel never
-    '!' '?' '?>' '?<' sp ap cp amb 'amb=' dfv mbx rdv sem holding none seed reduce reductions
-    eduction buffer relieve zip group-by observe watch store latest sample memo stream signal
-    reactor reactor-call 'stream!' 'signal!' publisher subscribe Cancelled)
 
 # rows SECTION PAGE: the rows of the tables under that heading, without their heads.
 rows() {
@@ -39,11 +34,6 @@ all_in() {
         !($0 in known) { print complaint ": " $0; failed = 1 } END { exit failed }' "$1" -
 }
 
-every_name_is_mapped() {
-    rows Names "$1" | sed -nE 's/^\| `([^`]+)` \| `(weir|WEIR)_.*/\1/p' >"$scratch/mapped"
-    printf '%s\n' "${names[@]}" | all_in "$scratch/mapped" 'not mapped'
-}
-
 every_symbol_exists() {
     symbols >"$scratch/symbols" &&
         grep -oE '\b(weir|WEIR)_\w+' "$1" | all_in "$scratch/symbols" 'no such symbol'
@@ -61,17 +51,13 @@ notices() {
     ! "$1" "$scratch/page" >"$scratch/complaints" && grep -xF "$3" "$scratch/complaints"
 }
 
-check 'every name is mapped' every_name_is_mapped "$page"
 check 'every symbol exists' every_symbol_exists "$page"
 check 'every difference has a test' every_difference_has_a_test "$page"
 
-check 'a missing row is noticed' notices every_name_is_mapped '/^\| `\?>`/d' 'not mapped: ?>'
-check 'a row without a symbol is noticed' notices every_name_is_mapped \
-    's/^\| `zip` \| `weir_zip`/| `zip` | none/' 'not mapped: zip'
 check 'an unknown symbol is noticed' notices every_symbol_exists \
-    's/weir_zip/weir_zipper/' 'no such symbol: weir_zipper'
+    's/weir_emit/weir_omit/' 'no such symbol: weir_omit'
 check 'an unknown constant is noticed' notices every_symbol_exists \
-    's/WEIR_ERACE/WEIR_ERASE/' 'no such symbol: WEIR_ERASE'
+    's/WEIR_ELIMIT/WEIR_ELIMP/' 'no such symbol: WEIR_ELIMP'
 check 'an unknown test is noticed' notices every_difference_has_a_test \
     's/deep::past/wide::past/' 'no such test: wide::past_the_limit_is_an_error'
 check 'a difference without a test is noticed' notices every_difference_has_a_test \
