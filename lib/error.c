@@ -126,6 +126,10 @@ const char *weir_error_message(void) {
     return weir_error_text(weir__this.error);
 }
 
+int weir_error_current(void) {
+    return weir_error_code(weir__this.error);
+}
+
 int weir_error_code(const weir_error *error) {
     return is_allocated(error) ? error->code : (int)((intptr_t)error >> 1);
 }

@@ -115,6 +115,7 @@ lib_sources += \
 	lib/executor/executor.h \
 	lib/executor/runner.c \
 	lib/executor/via.c \
+	lib/expect.c \
 	lib/fiber/context.h \
 	lib/fiber/proc.c \
 	lib/fiber/proc.h \
@@ -204,7 +205,6 @@ lib_sources += \
 	rs/pump.c \
 	rs/reader.c \
 	rs/reader.h \
-	rs/runtime.c \
 	rs/stop.c \
 	rs/subscribe.c \
 	rs/subscribe.h \
@@ -253,4 +253,5 @@ public_headers += \
 	include/weir/task.h \
 	include/weir/timing.h \
 	include/weir/type.h \
+	include/weir/typed.h \
 	include/weir/weir.h

@@ -24,6 +24,7 @@ include tests/nats/local.mk
 include tests/bridge/local.mk
 include tests/kit/local.mk
 include tests/inspect/local.mk
+include tests/typed/local.mk
 include tests/property/local.mk
 include tests/rs/local.mk
 include tests/rsocket/local.mk
@@ -39,7 +40,7 @@ include tests/bench/survey/local.mk
 include tests/examples/local.mk
 include tests/interop/local.mk
 
-tap_scripts += tests/harness/run-test.sh tests/install/headers.sh
+tap_scripts += tests/harness/run-test.sh tests/install/headers.sh tests/install/layers.sh
 EXTRA_DIST += $(tap_scripts) tests/harness/run.sh tests/harness/tap.sh \
 	tests/install/CMakeLists.txt tests/install/clone.sh tests/install/common.sh \
 	tests/install/program.cpp tests/install/reference.sh tests/install/tarball.sh

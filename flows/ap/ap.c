@@ -153,7 +153,7 @@ int weir_emit_sized(weir_proc *p, const void *item, size_t size) {
     if (ap->node.closing) {
         proc_pace(p);
     } else if (can_hand_over(ap)) {
-        weir__on_thread_stack(hand_over, &offer);
+        weir_on_thread_stack(hand_over, &offer);
         proc_pace(p);
     } else {
         await_taker(p, &offer);

@@ -116,7 +116,7 @@ int weir_next_sized(weir_cursor *cursor, void *out, size_t out_size) {
                          out_size, held->type->name, held->type->size);
     proc_pace(cursor->p);
     if (!held->count && cursor->reader.input.state == WEIR_MORE)
-        weir__on_thread_stack(request_span, &cursor->reader);
+        weir_on_thread_stack(request_span, &cursor->reader);
     if (!held->count && (result = advance(cursor)) < 0)
         return result;
     if (!held->count)

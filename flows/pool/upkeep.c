@@ -267,7 +267,7 @@ void weir_lease_drop(weir_lease *lease) {
         put_back(lease, true);
     else if (unlikely(options->report || options->check || options->check_via ||
                       options->max_lifetime || load_relaxed(&lease->broken)))
-        weir__on_thread_stack(take_back_with_care, lease);
+        weir_on_thread_stack(take_back_with_care, lease);
     else
         recycle(lease, true);
 }

@@ -212,7 +212,7 @@ static int commit(const weir_write *writes, weir_handle **boxes, size_t count,
     }
     unlock_atoms();
     if (changed)
-        weir__on_thread_stack(mark, changed);
+        weir_on_thread_stack(mark, changed);
     for (size_t i = 0; i < count; i++)
         weir_handle_unref(boxes[i]);
     return result < 0 ? weir__no_memory() : result;

@@ -26,6 +26,7 @@ typedef struct weir_subscribe_options {
     /**
      * For a publisher that blocks in `subscribe` or `request`: each is called there, on a thread of its
      * own. A `cancel` does not wait for them, so it relies on rule 3.5 and is not serial as 2.7 asks.
+     * Their weir_job_current() is cancelled just after the subscription, even if there is none yet.
      */
     weir_executor *executor;
 } weir_subscribe_options;
@@ -70,21 +71,6 @@ typedef struct weir_processor_options {
 WEIR_API WEIR_MUST_USE weir_rs_processor *weir_processor(weir_loop *loop, const weir_type *type,
                                                          weir_stages_fn *stages, void *ctx,
                                                          const weir_processor_options *options);
-
-/**
- * For bridges to a runtime that must not be entered from a fiber's stack, as an `unref` can be: call
- * @p fn now, on the thread's own stack. It must not wait, and need not see the caller's current error.
- */
-WEIR_API void weir_on_thread_stack(void (*fn)(void *arg), void *arg);
-
-/**
- * The job that this thread is running, or NULL. A publisher that blocks on an `executor` can give it to
- * weir_job_on_cancel(): it is cancelled just after the subscription, even if there is none yet.
- */
-WEIR_API weir_job *weir_job_current(void);
-
-/** The code of the current error, or 0: what to pass on after a function that fails with NULL. */
-WEIR_API int weir_error_current(void);
 
 WEIR_END_DECLS
 #endif

@@ -49,6 +49,9 @@ WEIR_API int weir_fail(int code, const char *format, ...) WEIR_PRINTF(2);
 /** The current error's message, or "". Valid until the next call that fails. */
 WEIR_API const char *weir_error_message(void);
 
+/** The code of the current error, or 0: what to pass on after a function that fails with NULL. */
+WEIR_API int weir_error_current(void);
+
 /** What @p code means, in general. The text is static. */
 WEIR_API const char *weir_strerror(int code);
 

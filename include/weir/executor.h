@@ -70,6 +70,9 @@ typedef int weir_via_fn(weir_job *job, void *ctx, void *out);
 WEIR_NEW weir_task *weir_via(weir_executor *executor, const weir_type *type, weir_via_fn *body,
                              void *ctx);
 
+/** The job that this thread is running, or NULL: for code that a body calls and cannot hand it to. */
+WEIR_API weir_job *weir_job_current(void);
+
 /** @return WEIR_ECANCELED if @p job has been cancelled, or else 0. */
 WEIR_API WEIR_MUST_USE int weir_job_check(const weir_job *job);
 

@@ -70,5 +70,11 @@ WEIR_API WEIR_MUST_USE void *weir_local(weir_proc *p, const weir_type *type);
  */
 WEIR_API int weir_defer(weir_proc *p, weir_task *cleanup);
 
+/**
+ * For bridges to a runtime that must not be entered from a fiber's stack, as an `unref` can be: call
+ * @p fn now, on the thread's own stack. It must not wait, and need not see the caller's current error.
+ */
+WEIR_API void weir_on_thread_stack(void (*fn)(void *arg), void *arg);
+
 WEIR_END_DECLS
 #endif

@@ -11,8 +11,7 @@
 #ifndef WEIR_NATS_H
 #define WEIR_NATS_H
 
-#include <weir/bytes.h>
-#include <weir/stage.h>
+#include <weir/typed.h>
 
 WEIR_BEGIN_DECLS
 
@@ -85,6 +84,7 @@ typedef struct weir_nats_message {
 
 /** The type of weir_nats_message. */
 WEIR_DATA const weir_type weir_nats_message_type;
+WEIR_BIND(weir_nats_message_type, weir_nats_message);
 
 /** The value of the header @p name, valid while @p message is; or NULL. Any thread. */
 WEIR_API const char *weir_nats_header(const weir_nats_message *message, const char *name);
@@ -153,6 +153,7 @@ typedef struct weir_nats_record {
 
 /** The type of weir_nats_record. */
 WEIR_DATA const weir_type weir_nats_record_type;
+WEIR_BIND(weir_nats_record_type, weir_nats_record);
 
 /** Replace the id of @p record. @return 0, WEIR_ENOMEM or WEIR_ELIMIT. */
 WEIR_API WEIR_MUST_USE int weir_nats_set_id(weir_nats_record *record, const char *format, ...)

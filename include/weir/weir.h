@@ -43,5 +43,6 @@
 #include <weir/task.h>
 #include <weir/timing.h>
 #include <weir/type.h>
+#include <weir/typed.h>
 
 #endif

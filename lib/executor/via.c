@@ -113,6 +113,10 @@ weir_task *weir_via(weir_executor *executor, const weir_type *type, weir_via_fn 
     return SEAL(draft);
 }
 
+weir_job *weir_job_current(void) {
+    return weir__this.job;
+}
+
 int weir_job_check(const weir_job *job) {
     return job && load_acquire(&job->cancelled) ? weir_throw(CANCELLED) : 0;
 }

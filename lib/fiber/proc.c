@@ -144,7 +144,7 @@ void weir__proc_park(weir_proc *p) {
     context_leave(&p->context, false);
 }
 
-void weir__on_thread_stack(void (*fn)(void *arg), void *arg) {
+void weir_on_thread_stack(void (*fn)(void *arg), void *arg) {
     weir_proc *p = weir__this.fiber;
     if (!p) {
         fn(arg);

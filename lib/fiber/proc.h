@@ -2,6 +2,8 @@
 #ifndef WEIR_LIB_FIBER_PROC_H
 #define WEIR_LIB_FIBER_PROC_H
 
+#include <weir/fiber.h>
+
 #include "lib/fiber/context.h"
 #include "lib/task/wait.h"
 
@@ -62,9 +64,6 @@ static inline void proc_pace(weir_proc *p) {
 
 /* weir_await of a description that is borrowed, and so may lie on the fiber's stack. */
 weir_error *weir__proc_await(weir_proc *p, const weir_task *task, void *out);
-
-/* Call `fn` on the thread's own stack, at once, whether or not the caller is a fiber. */
-void weir__on_thread_stack(void (*fn)(void *arg), void *arg);
 
 /* An entry with neither a `type` nor a `cleanup` yet. NULL, with the current error set, on failure. */
 struct scoped *weir__scope_add(weir_proc *p, size_t value_size);

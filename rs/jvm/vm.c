@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <weir/error.h>
+#include <weir/fiber.h>
 
 enum {
     JNI_VERSION = JNI_VERSION_1_8,

@@ -1,0 +1,2 @@
+suites += tests/typed/callbacks
+tap_scripts += tests/typed/signatures.sh
