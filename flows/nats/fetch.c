@@ -16,7 +16,7 @@
 #define LOOK_AHEAD (50 * WEIR_MILLISECOND)
 
 enum {
-    MAX_WINDOW = 4096,
+    MAX_WINDOW = 16384,
     WAKE_EVERY = 1024, /* messages, while more are coming */
     ENVELOPE = 4096,   /* what the server adds to a message's size, at most */
 };

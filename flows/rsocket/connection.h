@@ -57,8 +57,9 @@ struct weir_rsocket {
 
     weir_node *driver; /* NULL unless it is running */
     enum phase phase;
-    bool is_accepted;  /* the peer has sent something on a stream, so it took our SETUP */
-    bool going_away;   /* the peer will take no more requests */
+    bool is_accepted; /* the peer has sent something on a stream, so it took our SETUP */
+    bool going_away;  /* the peer will take no more requests */
+    bool has_fired;
     bool must_deliver; /* something was sent that no answer will confirm */
     weir_duration heard_at;
 

@@ -152,6 +152,11 @@ static void run(struct driver *self, weir_duration now) {
 static bool linger(struct driver *self, weir_duration now) {
     weir_rsocket *peer = self->peer;
     struct output *output = &peer->output;
+    if (output->broken && peer->has_fired && !peer->server && self->node.cancelled &&
+        !peer->outcome)
+        peer->outcome = weir__error(
+            WEIR_ECLOSED, "%s closed the connection before it had read all that was fired",
+            peer->name.text);
     if (!peer->must_deliver || self->frames.spent || output->broken ||
         (peer->server && self->node.cancelled))
         return false;

@@ -103,6 +103,7 @@ static int send_request(struct stream *stream) {
     out->credit = 0;
     stream->peer->must_deliver |= stream->type == REQUEST_FNF || stream->type == REQUEST_CHANNEL;
     if (stream->type == REQUEST_FNF) {
+        stream->peer->has_fired = true;
         list_leave(&out->place);
         list_insert(&output->flushing, &out->place);
         out->flushed_at = output->sent + output->bytes.count;

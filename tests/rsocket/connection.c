@@ -201,6 +201,14 @@ Test(connection, a_release_waits_for_the_server_but_only_for_the_lifetime) {
     cr_expect_eq(finish(release()), WEIR_ETIMEDOUT);
 }
 
+Test(connection, a_release_fails_if_the_server_goes_without_reading_what_was_fired) {
+    succeed(weir_rsocket_fire(raw_server(DEFAULTS), NULL, NULL));
+    struct run *holder = release();
+    settle();
+    vanish();
+    expect_failure(finish(holder), WEIR_ECLOSED, "before it had read all that was fired");
+}
+
 Test(connection, a_graceful_close_lets_open_streams_end) {
     weir_rsocket *peer = raw_server(DEFAULTS);
     struct run *request = start(weir_rsocket_request(peer, NULL, NULL));
