@@ -60,9 +60,10 @@ static struct holding *empty(struct holding *holding) {
 
 static void holding_release(weir_desc *desc) {
     struct holding *holding = (struct holding *)desc;
-    desc_unref(empty(holding));
+    struct holding *outer = empty(holding);
+    desc_unref(holding->whole); /* the dead are freed in reverse, so this goes last */
+    desc_unref(outer);
     desc_unref(holding->cleanup);
-    desc_unref(holding->whole);
     weir__free(holding->node, desc->node_size);
 }
 

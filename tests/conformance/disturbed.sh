@@ -3,6 +3,7 @@
 # This takes a sample; WEIR_FAULTS=all, which `make check-faults` sets, takes all under two seeds.
 set -u
 sample=(--seed 1 --disturb 8)
+[[ -z ${TEST_WRAPPER:-} ]] || sample=(--seed 3 --disturb 256)
 case ${WEIR_FAULTS:-${WEIR_SANITIZER:-}} in
 all) sample=(--seeds 2 --disturb 1) ;;
 address) sample=(--seed 2 --disturb 64) ;;

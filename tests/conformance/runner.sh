@@ -95,6 +95,11 @@ check 'deep nesting fails' rejects_text '*nested too deeply' "$(printf '(%.0s' {
 check 'TAP counts each case once, whatever the seeds' \
     prints 1 $'ok 1 - good\nnot ok 2 - missing.scn\n# *\n1..2\n# 1 passed, 1 failed' \
     --tap --seeds 3 good.scn missing.scn
+echo '(case bad (run (value 1)) (expect (trace) (end 0 ok 2)))' >bad.scn
+check 'a disturbed case is compared too' prints 1 $'bad: got *\n0 passed, 1 failed' --disturb 1 bad.scn
+check "a cancel at any step of a cp that changes its inputs shows no glitch" \
+    prints 0 $'*\n1 passed, 0 failed' --disturb 1 \
+    <(awk '/^\(case/ { wanted = $2 == "signals-g047" } wanted' "$top_srcdir/tests/conformance/signals.scn")
 check 'a run with no file is refused' prints 2 'usage: *'
 check 'a run with no seed is refused' prints 2 'usage: *' --seeds 0 good.scn
 finish
