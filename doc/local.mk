@@ -51,4 +51,5 @@ EXTRA_DIST += \
 	doc/signals.md \
 	doc/tasks.md \
 	doc/testing.md \
-	doc/tutorial.md
+	doc/tutorial.md \
+	doc/typed.md
