@@ -49,6 +49,8 @@ weir_bytes weir_bytes_slice(const weir_bytes *bytes, size_t offset, size_t size)
 }
 
 int weir_bytes_compare(const weir_bytes *a, const weir_bytes *b) {
+    if (unlikely(!a || !b))
+        return (a && a->size) - (b && b->size);
     size_t common = min_size(a->size, b->size);
     int order = common ? memcmp(a->data, b->data, common) : 0;
     return order ? order : (a->size > b->size) - (a->size < b->size);
@@ -59,9 +61,9 @@ int weir_bytes_compare(const weir_bytes *a, const weir_bytes *b) {
  * 16 places at once for its first and last bytes; the last 16 overlap those before.
  */
 bool weir_bytes_contains(const weir_bytes *bytes, const void *needle, size_t size) {
-    const char *text = bytes->data, *wanted = needle;
-    if (bytes->size < size || size == 0)
+    if (!bytes || !needle || bytes->size < size || size == 0)
         return size == 0;
+    const char *text = bytes->data, *wanted = needle;
     size_t places = bytes->size - size + 1;
     if (places < LANES || size > 32)
         return memmem(text, bytes->size, needle, size);

@@ -84,4 +84,10 @@ static inline void *box_value(weir_handle *box) {
     return box->data + WEIR_MAX_ALIGN;
 }
 
+/* False for a count that was negative. */
+static inline bool array_can_exist(const weir_type *type, size_t count) {
+    ptrdiff_t size;
+    return !type || !__builtin_mul_overflow(type->size, count, &size);
+}
+
 #endif

@@ -102,7 +102,7 @@ static NOINLINE int offer_copy(weir_channel *channel, const void *item) {
 
 static ALWAYS_INLINE int offer(weir_channel *channel, const void *item) {
     if (unlikely(!channel || (!item && channel->item_size)))
-        return weir_fail(WEIR_EINVAL, "sending needs a channel and an item");
+        return weir_fail(WEIR_EINVAL, "weir_channel: sending needs a channel and an item");
     return channel->port.take.type->copy ? offer_copy(channel, item) : offer_moved(channel, item);
 }
 
@@ -235,7 +235,8 @@ static int receive(weir_channel *channel, void *out, struct wait *taker) {
 
 int weir_channel_try_receive(weir_channel *channel, void *out) {
     if (!channel || (!out && channel->item_size))
-        return weir_fail(WEIR_EINVAL, "receiving needs a channel and a place for the item");
+        return weir_fail(WEIR_EINVAL,
+                         "weir_channel: receiving needs a channel and a place for the item");
     int result = receive(channel, out, NULL);
     if (result == WEIR_ECLOSED)
         return weir_throw(closed_error(channel, true));

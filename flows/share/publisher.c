@@ -162,22 +162,22 @@ void weir__publisher_release(weir_desc *desc) {
         run_free(final);
 }
 
-static weir_desc *set_home(weir_desc *desc, weir_loop *loop) {
+static weir_desc *set_home(const char *name, weir_desc *desc, weir_loop *loop) {
     if (desc && desc->fault)
         return desc;
     if (!desc || desc->kind->release != weir__publisher_release || !desc_is_private(desc) || !loop)
         return weir__desc_spoil(
-            desc,
-            weir__error(WEIR_EINVAL, "a home needs a loop, and a publisher that was just made"));
+            desc, weir__error(WEIR_EINVAL,
+                              "%s: a home needs a loop, and a publisher that was just made", name));
     ((struct publisher *)desc)->home = loop;
     ((struct publisher *)desc)->home_is_fixed = true;
     return desc;
 }
 
 weir_task *weir_task_home(weir_task *memo, weir_loop *loop) {
-    return (weir_task *)set_home((weir_desc *)memo, loop);
+    return (weir_task *)set_home("weir_task_home", (weir_desc *)memo, loop);
 }
 
 weir_flow *weir_flow_home(weir_flow *publisher, weir_loop *loop) {
-    return (weir_flow *)set_home((weir_desc *)publisher, loop);
+    return (weir_flow *)set_home("weir_flow_home", (weir_desc *)publisher, loop);
 }

@@ -101,7 +101,7 @@ static weir_flow *keep(weir_scope *scope, weir_flow *publisher) {
     if (!scope || scope->node.loop != weir__this.loop)
         return (weir_flow *)weir__desc_spoil(
             &publisher->desc,
-            weir__error(WEIR_EINVAL, "a scope can be used only on its reactor's loop"));
+            weir__error(WEIR_EINVAL, "a weir_scope can be used only on its reactor's loop"));
     struct keeper *keeper = weir__new(sizeof *keeper);
     if (!keeper) {
         weir_try(&scope->node, WEIR_ENOMEM);

@@ -221,7 +221,7 @@ static int commit(const weir_write *writes, weir_handle **boxes, size_t count,
 static weir_handle *box_for(const weir_atom *atom, const void *value) {
     if (likely(atom && (value || !atom->watch.type->size)))
         return weir__box(atom->watch.type, value);
-    weir_fail(WEIR_EINVAL, "a write needs an atom and a value");
+    weir_fail(WEIR_EINVAL, "weir_atom: a write needs an atom and a value");
     return NULL;
 }
 
@@ -258,8 +258,8 @@ static weir_handle *current_box(weir_atom *atom) {
 }
 
 int weir_atom_get(weir_atom *atom, void *out) {
-    if (!atom)
-        return weir_fail(WEIR_EINVAL, "weir_atom_get: needs an atom");
+    if (!atom || (!out && atom->watch.type->size))
+        return weir_fail(WEIR_EINVAL, "weir_atom_get: needs an atom and a place for its value");
     weir_handle *box = current_box(atom);
     int result = weir_copy(atom->watch.type, out, box_value(box), 1);
     weir_handle_unref(box);

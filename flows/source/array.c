@@ -94,6 +94,7 @@ weir_flow *weir_array(const weir_type *type, const void *items, size_t count) {
                               .items = items,
                               .count = count};
     weir_need(&draft->desc, items || !count, "items");
+    weir_need(&draft->desc, array_can_exist(type, count), "a count that fits in memory");
     return SEAL(draft);
 }
 
