@@ -8,6 +8,7 @@
 
 #include "flows/io/read.h"
 #include "flows/stage/transform.h"
+#include "lib/lanes.h"
 
 enum {
     LONGEST_SEQUENCE = 32,
@@ -43,6 +44,36 @@ static size_t room_for(size_t size) {
     return MOST_EXPANSION * (min_size(size, SLICE_SIZE) + LONGEST_SEQUENCE);
 }
 
+/* How much of what iconv wrote comes before a code above U+10FFFF, which glibc lets through. */
+static size_t unicode_prefix(const char *text, size_t size) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t at = 0;
+    while (at + LANES <= size && !lanes_mask(lanes_load(text + at) >= 0xF4))
+        at += LANES;
+    while (at < size && (bytes[at] < 0xF4 || (bytes[at] == 0xF4 && bytes[at + 1] < 0x90)))
+        at++;
+    return at;
+}
+
+/*
+ * iconv, to 0 or an errno. The encodings that can go beyond Unicode have no state, so the place in the
+ * input is found by converting again with room for just the sound part.
+ */
+static int convert_slice(iconv_t converter, char **text, size_t *left, char **end, size_t *room) {
+    char *from = *text, *to = *end;
+    size_t size = *left, had_room = *room;
+    int error = iconv(converter, text, left, end, room) == SIZE_MAX ? errno : 0;
+    size_t written = had_room - *room, sound = unicode_prefix(to, written);
+    if (likely(sound == written))
+        return error;
+    *text = from;
+    *left = size;
+    *end = to + sound;
+    *room = had_room - sound;
+    iconv(converter, text, left, &to, &sound);
+    return EILSEQ;
+}
+
 /*
  * Convert until `out` is nearly full. 0 or an errno, which is EINVAL only at the end of `text`. iconv
  * is never let run out of room, since glibc's converters of one code to two letters do not recover.
@@ -53,7 +84,7 @@ static int fill(struct decoder *self, char **text, size_t *size, weir_bytes *out
     int error = 0;
     while (*size && !error && room >= room_for(*size)) {
         size_t slice = min_size(*size, SLICE_SIZE), left = slice;
-        error = iconv(self->converter, text, &left, &end, &room) == SIZE_MAX ? errno : 0;
+        error = convert_slice(self->converter, text, &left, &end, &room);
         if (error == EINVAL && left >= LONGEST_SEQUENCE)
             error = EILSEQ;
         else if (error == EINVAL && slice < *size)
