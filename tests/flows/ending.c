@@ -74,6 +74,47 @@ Test(ending, recover_keeps_the_error_for_the_new_flow) {
     expect_flow(weir_recover(script("!"), fall_back_later, NULL), "@10 (boom) 2 .");
 }
 
+Test(ending, nested_recovers_take_a_failure_in_turn_from_the_inside) {
+    expect_flow(weir_recover(weir_recover(lingering(script("1 !"), 7), fall_back, "2 @3 !"),
+                             fall_back, "3 !"),
+                "1 @7 (boom) 2 @10 (boom) 3 !");
+    expect_flow(weir_recover(weir_recover(script("!"), fall_back_later, NULL), fall_back, "9"),
+                "@10 (boom) 2 .");
+    expect_flow(
+        weir_recover(weir_recover(lingering(script("!"), 7), fall_back, "8"), fall_back, "9"),
+        "@7 cancelled", .cancel_at = 5);
+}
+
+struct chain {
+    size_t left;
+    uintptr_t source_frame;
+};
+
+static int note_frame(void *frame, void *state, void *out) {
+    (void)state;
+    *(uintptr_t *)frame = (uintptr_t)__builtin_frame_address(0);
+    return put_value(out, 1);
+}
+
+static weir_flow *recover_again(void *ctx, const weir_error *error) {
+    struct chain *chain = ctx;
+    (void)error;
+    if (!chain->left--)
+        return weir_generate(&item_type, NULL, NULL, note_frame, &chain->source_frame);
+    return weir_recover(weir_from_task(weir_failure(&item_type, -EIO, "torn")), recover_again, ctx);
+}
+
+/* A request that passed through each would take stack, and a failure of each quadratic time. */
+Test(ending, a_request_does_not_pass_through_the_recovers_that_have_been_used) {
+    struct chain chain = {.left = 2000};
+    cr_assert_eq(run_virtual(0, weir_first(recover_again(&chain, NULL)), NULL, NULL), 0);
+    cr_expect_lt((uintptr_t)__builtin_frame_address(0) - chain.source_frame, 16384);
+}
+
+Test(ending, recovers_that_make_recovers_for_ever_meet_the_limit_of_depth) {
+    expect_error(recover_again(&(struct chain){.left = SIZE_MAX}, NULL), WEIR_ELIMIT, "deep");
+}
+
 static weir_flow *retried(weir_flow *in, size_t attempts) {
     weir_retry_options options = {.attempts = attempts,
                                   .delay = weir_millis(10),
