@@ -46,6 +46,7 @@ EXTRA_DIST += \
 	doc/ownership.md \
 	doc/performance.md \
 	doc/performance.svg \
+	doc/reliability.md \
 	doc/resources.md \
 	doc/rsocket.md \
 	doc/signals.md \

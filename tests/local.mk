@@ -31,6 +31,8 @@ include tests/rsocket/local.mk
 include tests/flows/local.mk
 include tests/signals/local.mk
 include tests/fibers/local.mk
+include tests/misuse/local.mk
+include tests/fuzz/local.mk
 include tests/stress/local.mk
 include tests/model/local.mk
 include tests/conformance/local.mk
@@ -98,5 +100,21 @@ everything: all
 strict: all
 	@$(MAKE) $(AM_MAKEFLAGS) all-am $(filter tests/bench/%,$(tap_programs) $(test_programs))
 
+# Builds the tests again in coverage/, and runs them; it needs gcc and gcovr. Only the interoperability
+# tests reach rs/jvm.
+EXTRA_DIST += tests/coverage.sh
+coverage/Makefile:
+	$(MKDIR_P) $(@D) && cd $(@D) && $(abs_top_srcdir)/configure --quiet --enable-tests \
+	    --disable-static CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
+
+.PHONY: coverage
+coverage: coverage/Makefile
+	find coverage -name '*.gcda' -delete
+	$(MAKE) $(AM_MAKEFLAGS) -C coverage check
+if HAVE_JVM
+	$(MAKE) $(AM_MAKEFLAGS) -C coverage check-interop ONLY=interop/jvm/
+endif
+	@$(top_srcdir)/tests/coverage.sh $(top_srcdir) coverage
+
 clean-local:
-	rm -rf test-logs $(rsocket_interop)/node_modules
+	rm -rf coverage fuzz test-logs $(rsocket_interop)/node_modules

@@ -1,0 +1,36 @@
+/* A cap on memory, so that a size that should be refused cannot take the machine's. */
+#ifndef TESTS_MISUSE_CAP_H
+#define TESTS_MISUSE_CAP_H
+
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#elif defined(__has_feature)
+#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define SANITIZED 0
+#endif
+
+/*
+ * Writable mappings count, touched or not; so a sanitizer's shadow allows no cap. An emulator or
+ * valgrind may not apply one. @return Whether it holds.
+ */
+static inline bool cap_memory_at(rlim_t size) {
+    struct rlimit limit;
+    if (SANITIZED || getrlimit(RLIMIT_DATA, &limit) != 0)
+        return false;
+    limit.rlim_cur = size < limit.rlim_max ? size : limit.rlim_max;
+    if (setrlimit(RLIMIT_DATA, &limit) != 0)
+        return false;
+    void *past = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return past == MAP_FAILED || munmap(past, size) != 0;
+}
+
+static inline void cap_memory(void) {
+    cap_memory_at((rlim_t)3 << 30);
+}
+
+#endif
