@@ -119,6 +119,9 @@ COUNTED(weir_pool, a_pool())
 ROW(weir_pool_close, NEED(OR(a_closed_pool(), HARMLESS, a_pool())))
 ROW(weir_pooled, RESOURCE, POOL_OPTIONS, NULL)
 ROW(weir_pool_lease, POOL)
+DEFINE_ROW(in_fiber, weir_pool_borrow, weir_lease *lease = NULL;
+           gave_code(weir_pool_borrow(NEED(here.p), NEED(a_pool()), NEED(&lease)));
+           weir_lease_drop(lease))
 QUIET(weir_lease_value, MAY(a_lease()))
 QUIET(weir_lease_discard, MAY(a_lease()))
 COUNTED_AT(anywhere, weir_lease_ref, weir_lease_drop, a_lease())

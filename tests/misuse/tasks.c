@@ -73,6 +73,8 @@ QUIET(weir_cancel, MAY(a_start()))
 QUIET(weir_started_unref, MAY(start()))
 ROW(weir_on, LOOP, TASK)
 ROW_AT(outside_loops, weir_shutdown)
+ROW_AT(outside_loops, weir_loop_turn, NEED(OR(a_loop(), WEIR_EINVAL, a_virtual_loop())),
+       MAY(&(weir_duration){0}))
 ROW(weir_loop_fd, REAL_LOOP)
 QUIET(weir_loop_timeout, REAL_LOOP)
 ROW_AT(outside_loops, weir_loop_step, REAL_LOOP)

@@ -15,6 +15,12 @@ QUIET(weir_handle_data, MAY(a_handle()))
 COUNTED(weir_handle, a_handle())
 QUIET(weir_vec_drop, MAY(&(weir_vec){0}))
 
+static void *no_memory(void *ctx, size_t size, size_t align) {
+    return NULL;
+}
+
+ROW(weir_set_allocator, OR(&(weir_allocator){no_memory}, WEIR_EINVAL, NULL), NULL)
+
 static void free_bytes(void *bytes) {
     weir_bytes_drop(bytes);
     free(bytes);
