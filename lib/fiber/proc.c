@@ -146,6 +146,8 @@ void weir__proc_park(weir_proc *p) {
 
 void weir_on_thread_stack(void (*fn)(void *arg), void *arg) {
     weir_proc *p = weir__this.fiber;
+    if (!fn)
+        return;
     if (!p) {
         fn(arg);
         return;

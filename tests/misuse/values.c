@@ -147,3 +147,11 @@ FIXTURE(weir_queue, a_queue, &queue, weir_queue_free)
 
 ROW(weir_queue_reserve, a_queue(), SIZE(1))
 ROW(weir_queue_push, a_queue(), &one, LENGTH(1))
+
+#define SIGNATURE(function)                                                                        \
+    OR(NULL, REFUSED, (&(weir_signature){#function, SAME_TYPE, I64, OUT_SIZE, OUT_SIZE}))
+
+ROW(weir_task_expect, TASK, SAME_TYPE, MAY("weir_task_expect"))
+ROW(weir_flow_expect, FLOW, SAME_TYPE, MAY("weir_flow_expect"))
+ROW(weir_task_fit, TASK, SIGNATURE(weir_task_fit))
+ROW(weir_flow_fit, FLOW, SIGNATURE(weir_flow_fit))
