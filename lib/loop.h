@@ -82,7 +82,7 @@ void weir__loop_read_inbox(weir_loop *loop);
 /* WEIR_FOREVER if there is none; 0 if one is undated, for the next tick to mend. */
 weir_duration weir__loop_until_timer(const weir_loop *loop);
 
-/* For a limit that is seldom reached: a long one does not read the clock. It is never early for that. */
+/* For a limit that is seldom reached: a long one does not read the clock. */
 void weir__timer_start_roughly(weir_timer *timer, weir_node *node, weir_duration delay);
 
 /* Queue the nodes whose timers are due at `now`. */

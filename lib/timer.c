@@ -6,6 +6,7 @@
  * Reading the clock would be a quarter of the cost of a timeout. So a long one first waits *undated*,
  * in a list, for the loop's next reading, and is mostly stopped before that. If that reading comes late,
  * because a callback has blocked, the kernel's last tick says when the timer began, to within TICK_LAG.
+ * It can be early only if that tick had stalled for longer, and moved on just between the two readings.
  */
 #include "lib/loop.h"
 
@@ -95,13 +96,14 @@ void weir__timer_start_roughly(weir_timer *timer, weir_node *node, weir_duration
 
 /* Oldest first, so that equal limits keep their order. */
 static void date_timers(weir_loop *loop, weir_duration now) {
+    weir_duration tick = coarse_clock();
     weir_timer *timer = loop->undated;
     while (timer->next)
         timer = timer->next;
     for (weir_timer *newer; timer; timer = newer) {
         newer = timer->prev;
-        weir_timer_start(timer, timer->node,
-                         add_time(min_time(now, timer->order + TICK_LAG), timer->deadline));
+        weir_duration began = timer->order == tick ? now : min_time(now, timer->order + TICK_LAG);
+        weir_timer_start(timer, timer->node, add_time(began, timer->deadline));
     }
 }
 

@@ -75,6 +75,11 @@ $(suites) $(planted) : test_libs = $(harness) tests/libsupport.a $(CRITERION_LIB
 tests/%.o: warnings = -Wall -Wextra -Werror=implicit-function-declaration
 tests/bench/%.o: warnings = $(STRICT_WARNINGS)
 
+# Nor are they quick to optimise. What is timed, or tests what the optimiser may break, keeps the flags.
+test_optimisation = -O0
+tests/bench/%.o tests/fibers/%.o tests/stress/%.o tests/conformance/%.o: test_optimisation =
+tests/%.o: override CFLAGS += $(test_optimisation)
+
 # make check ONLY='tests/lib/ wordfreq' runs the tests whose path contains one of the words.
 select = $(if $(ONLY),$(foreach t,$1,$(if $(strip $(foreach w,$(ONLY),$(findstring $w,$t))),$t)),$1)
 
@@ -94,27 +99,6 @@ endif
 .PHONY: everything
 everything: all
 	@$(MAKE) $(AM_MAKEFLAGS) all-am $(check_PROGRAMS)
-
-# Build what --enable-werror applies to.
-.PHONY: strict
-strict: all
-	@$(MAKE) $(AM_MAKEFLAGS) all-am $(filter tests/bench/%,$(tap_programs) $(test_programs))
-
-# Builds the tests again in coverage/, and runs them; it needs gcc and gcovr. Only the interoperability
-# tests reach rs/jvm.
-EXTRA_DIST += tests/coverage.sh
-coverage/Makefile:
-	$(MKDIR_P) $(@D) && cd $(@D) && $(abs_top_srcdir)/configure --quiet --enable-tests \
-	    --disable-static CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
-
-.PHONY: coverage
-coverage: coverage/Makefile
-	find coverage -name '*.gcda' -delete
-	$(MAKE) $(AM_MAKEFLAGS) -C coverage check
-if HAVE_JVM
-	$(MAKE) $(AM_MAKEFLAGS) -C coverage check-interop ONLY=interop/jvm/
-endif
-	@$(top_srcdir)/tests/coverage.sh $(top_srcdir) coverage
 
 clean-local:
 	rm -rf coverage fuzz test-logs $(rsocket_interop)/node_modules

@@ -113,7 +113,7 @@ void weir__census_take(census_fn *fn, void *ctx) {
         weir__back_off(round);
     }
     LIST_EACH(place, &loops) {
-        if (loop_at(place) == own)
+        if (own && loop_at(place) == own)
             fn(ctx, own, false);
         else
             visit(loop_at(place), fn, ctx);
