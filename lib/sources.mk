@@ -40,6 +40,7 @@ lib_sources += \
 	flows/io/write.c \
 	flows/parallel/farm.c \
 	flows/pool/borrow.c \
+	flows/pool/home.h \
 	flows/pool/leased.c \
 	flows/pool/pool.c \
 	flows/pool/pool.h \

@@ -291,8 +291,9 @@ static int start_feeder(struct processor *processor, weir_flow *flow) {
                       on_feeder_end, hub, &processor->feeder);
 }
 
-weir_rs_processor *weir_processor(weir_loop *loop, const weir_type *type, weir_stages_fn *stages,
-                                  void *ctx, const weir_processor_options *options) {
+weir_rs_processor *weir_processor(weir_loop *loop, const weir_type *type,
+                                  const weir_processor_options *options, weir_stages_fn *stages,
+                                  void *ctx) {
     static const weir_rs_publisher_ops publisher_ops = {publisher_ref, publisher_unref, subscribe};
     static const weir_rs_subscriber_ops subscriber_ops = {
         subscriber_ref, subscriber_unref, on_subscribe, on_next, on_error, on_complete};
@@ -300,6 +301,10 @@ weir_rs_processor *weir_processor(weir_loop *loop, const weir_type *type, weir_s
     if (!loop || type_flaw(type) || given.input.capacity > WEIR_MAX_CHANNEL) {
         weir_fail(WEIR_EINVAL,
                   "weir_processor: needs a loop, a type and a capacity of at most 2^28");
+        return NULL;
+    }
+    if (!weir_is_unused(given.reserved) || !weir_is_unused(given.input.reserved)) {
+        weir_fail(WEIR_EINVAL, "weir_processor: needs " WEIR_UNUSED_ROOM);
         return NULL;
     }
     struct processor *processor = weir__new(sizeof *processor);

@@ -370,6 +370,7 @@ weir_flow *weir_subscribe(weir_rs_publisher *publisher, const weir_type *type,
         .options = options ? *options : (weir_subscribe_options){0}};
     if (!draft.options.capacity)
         draft.options.capacity = DEFAULT_CAPACITY;
+    weir_need_unused(&draft.desc, draft.options.reserved);
     weir_need(&draft.desc, publisher, "a publisher");
     weir_need(&draft.desc, draft.options.capacity <= WEIR_MAX_CHANNEL,
               "a capacity of at most 2^28");
@@ -387,7 +388,7 @@ weir_flow *weir__subscriber_flow(weir_rs_subscriber *subscriber, weir_executor *
     struct subscribe_flow draft = {
         {DRAFT(listen_kind, "weir_processor", given->channel->port.take.type), .traits = WEIR_PURE},
         .given = given,
-        {given->channel->capacity, executor}};
+        {.capacity = given->channel->capacity, .executor = executor}};
     subscriber_ref(subscriber);
     return weir_flow_new(&draft.desc, sizeof draft);
 }

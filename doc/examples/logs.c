@@ -63,7 +63,8 @@ weir_flow *follow_batches(const char *path, weir_task *load) {
     return weir_batch(weir_stop_on(entries, stop), BATCH_SIZE, weir_millis(100));
 }
 
-static bool is_transient(void *ctx, const weir_error *error) {
+static bool is_transient(void *ctx, const weir_error *error, size_t attempt) {
+    (void)attempt;
     (void)ctx;
     if (weir_error_code(error) != TRANSIENT)
         return false;

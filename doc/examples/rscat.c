@@ -58,7 +58,7 @@ static int serve(const weir_address *address) {
     (void)fprintf(stderr, "listening at %s\n", weir_socket_name(listener));
 
     struct input input = {.taker = weir_dfv_new(&weir_rsocket_type)};
-    weir_rsocket_server options = {.handlers.stream = give_input};
+    weir_rsocket_server_options options = {.handlers.stream = give_input};
     weir_task *server = weir_rsocket_serve(weir_accept(listener), &options, &input);
     weir_task *done = weir_then(weir_dfv_deref(input.taker), &weir_void_type, await_close, NULL);
     int result = weir_run(weir_any(&weir_void_type, WEIR_TASKS(done, server)), NULL);

@@ -79,11 +79,14 @@ static int put_end(void *ctx, void *next_number, weir_outlet *outlet) {
 }
 
 static weir_task *feed(struct job *job, char *const *paths, size_t count) {
-    weir_transformer numbering = {&weir_nats_record_type, &weir_u64_type, NULL, put_line, put_end};
+    weir_transformer numbering = {.type = &weir_nats_record_type,
+                                  .state_type = &weir_u64_type,
+                                  .step = put_line,
+                                  .flush = put_end};
     weir_flow *files = weir_array(&weir_ptr_type, paths, count);
     weir_flow *lines = weir_flat_map(files, 1, &weir_bytes_type, lines_of, NULL);
-    return weir_nats_publish(job->nats, weir_transform(lines, &numbering, NULL),
-                             &(weir_nats_sink){.subject = job->lines});
+    return weir_nats_publish(weir_transform(lines, &numbering, NULL), job->nats,
+                             &(weir_nats_sink_options){.subject = job->lines});
 }
 
 /* A worker */
@@ -130,14 +133,15 @@ static weir_task *count_batch(void *ctx, const void *item) {
     const weir_vec *batch = item;
     weir_flow *lines = weir_array(&weir_nats_message_type, batch->items, batch->count);
     weir_flow *results = weir_map_async(lines, 1, &weir_nats_record_type, count_line, NULL);
-    return weir_nats_publish(job->nats, results, &(weir_nats_sink){.subject = job->counts});
+    return weir_nats_publish(results, job->nats, &(weir_nats_sink_options){.subject = job->counts});
 }
 
 static weir_task *work(struct job *job) {
-    weir_nats_source source = {.stream = job->lines, .consumer = "work", .ack_wait = job->ack_wait};
+    weir_nats_source_options source = {
+        .stream = job->lines, .consumer = "work", .ack_wait = job->ack_wait};
     weir_flow *lines =
         weir_stop_on(weir_nats_messages(job->nats, &source), weir_os_signal(SIGTERM));
-    return weir_nats_consume(job->nats, weir_batch(lines, 512, weir_millis(10)), 2, count_batch,
+    return weir_nats_consume(weir_batch(lines, 512, weir_millis(10)), job->nats, 2, count_batch,
                              job);
 }
 
@@ -190,13 +194,14 @@ static int is_incomplete(void *ctx, const void *message) {
 static weir_task *collect(struct job *job, struct tally *tally) {
     char name[WEIR_NATS_MAX_NAME];
     snprintf(name, sizeof name, "collect-%d-%" PRIu64, getpid(), weir_now());
-    weir_nats_source source = {.stream = job->counts, .consumer = name, .ack_wait = job->ack_wait};
+    weir_nats_source_options source = {
+        .stream = job->counts, .consumer = name, .ack_wait = job->ack_wait};
     weir_flow *added = weir_tap(weir_nats_messages(job->nats, &source), add_result, tally);
-    return weir_nats_ack_each(job->nats, weir_take_while(added, is_incomplete, tally));
+    return weir_nats_ack_each(weir_take_while(added, is_incomplete, tally), job->nats);
 }
 
 static weir_task *add_stream(const struct job *job, const char *name, size_t replicas) {
-    weir_nats_stream stream = {.name = name, .subject = name, .replicas = replicas};
+    weir_nats_stream_options stream = {.name = name, .subject = name, .replicas = replicas};
     return weir_retry(weir_nats_add_stream(job->nats, &stream), NULL, NULL);
 }
 
@@ -223,7 +228,7 @@ int main(int argc, char **argv) {
     if (feeds != (optind < argc) || !(feeds || collects || strcmp(role, "work") == 0))
         return usage();
 
-    struct job job = {.nats = weir_nats_new(&(weir_nats_options){.url = getenv("NATS_URL")}),
+    struct job job = {.nats = weir_nats_new(&(weir_nats_options){.url = getenv("NATS_URL")}, NULL),
                       .ack_wait = weir_seconds(seconds)};
     if (!job.nats)
         return usage();

@@ -190,6 +190,7 @@ weir_task *weir_serve(weir_flow *clients, const weir_serve_options *options, wei
          .order = AS_READY},
         with,
         serve};
+    weir_need_unused(&draft.flatten.desc, with.reserved);
     weir_need(&draft.flatten.desc, serve, "a function");
     weir_need_inputs_of(&draft.flatten.desc, &weir_socket_type);
     weir_flow *served = weir_flow_new(&draft.flatten.desc, sizeof draft);

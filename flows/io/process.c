@@ -239,7 +239,7 @@ static const weir_kind process_kind = {.size = sizeof(struct process),
                                        .destroy = process_destroy,
                                        .release = process_release};
 
-static weir_task *process_new(const char *const *argv, weir_flow *in,
+static weir_task *process_new(weir_flow *in, const char *const *argv,
                               const weir_process_options *options, bool piped) {
     weir_process_options with = options ? *options : (weir_process_options){0};
     struct process_task draft = {
@@ -248,6 +248,7 @@ static weir_task *process_new(const char *const *argv, weir_flow *in,
         .grace = with.grace ? with.grace : weir_seconds(GRACE_SECONDS),
         .capture_errors = with.capture_errors,
         .piped = piped};
+    weir_need_unused(&draft.desc, with.reserved);
     weir_need(&draft.desc, argv && argv[0], "a program");
     weir_need_inputs_of(&draft.desc, &weir_bytes_type);
     if (argv && !(draft.command = weir__command_new(argv, &with)))
@@ -255,9 +256,9 @@ static weir_task *process_new(const char *const *argv, weir_flow *in,
     return weir_task_new(&draft.desc, sizeof draft);
 }
 
-weir_task *weir_process_run(const char *const *argv, weir_flow *in,
+weir_task *weir_process_run(weir_flow *in, const char *const *argv,
                             const weir_process_options *options) {
-    return process_new(argv, in, options, false);
+    return process_new(in, argv, options, false);
 }
 
 static void output_step(weir_node *node) {
@@ -326,9 +327,9 @@ static const weir_kind output_kind = {.size = sizeof(struct output),
                                       .pull = output_pull,
                                       .state = output_state};
 
-weir_flow *weir_process(const char *const *argv, weir_flow *in,
+weir_flow *weir_process(weir_flow *in, const char *const *argv,
                         const weir_process_options *options) {
-    weir_task *process = process_new(argv, in, options, true);
+    weir_task *process = process_new(in, argv, options, true);
     weir_desc draft = {DRAFT(output_kind, "weir_process", &weir_bytes_type), OVER(process),
                        .traits = WEIR_BULKY};
     return weir_flow_new(&draft, sizeof draft);

@@ -43,6 +43,8 @@ static void client_destroy(void *data) {
 static int check_options(weir_nats_options options) {
     if (!options.url || !*options.url)
         return weir_fail(WEIR_EINVAL, "weir_nats_new: needs a url");
+    if (!weir_is_unused(options.reserved))
+        return weir_fail(WEIR_EINVAL, "weir_nats_new: needs " WEIR_UNUSED_ROOM);
     if (!options.certificate_file != !options.key_file)
         return weir_fail(WEIR_EINVAL, "weir_nats_new: needs both certificate_file and key_file");
     for (size_t i = 0; i < SENT_AS_JSON; i++)
@@ -55,7 +57,7 @@ static int check_options(weir_nats_options options) {
     return 0;
 }
 
-weir_nats *weir_nats_new(const weir_nats_options *options) {
+weir_nats *weir_nats_new(const weir_nats_options *options, void *ctx) {
     if (check_options(options ? *options : (weir_nats_options){0}) < 0 || !options)
         return NULL;
     weir_handle *self = weir_handle_new(sizeof(weir_nats), client_destroy);
@@ -64,6 +66,7 @@ weir_nats *weir_nats_new(const weir_nats_options *options) {
     weir_nats *nats = weir_handle_data(self);
     *nats = (weir_nats){.self = self,
                         .options = *options,
+                        .ctx = ctx,
                         .connecting = PTHREAD_MUTEX_INITIALIZER,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .reader_left = PTHREAD_COND_INITIALIZER};
@@ -264,7 +267,7 @@ static int open_connection(weir_nats *nats, natsOptions *options) {
     natsStatus status = set_servers(options, given->url);
     if (status || (status = set_security(options, given)))
         return fail_to_connect(nats, status);
-    int result = given->configure ? given->configure(given->ctx, options) : 0;
+    int result = given->configure ? given->configure(nats->ctx, options) : 0;
     if (result < 0)
         return result;
     natsConnection *connection = NULL;

@@ -26,6 +26,7 @@ enum {
 struct weir_nats {
     weir_handle *self;
     weir_nats_options options;
+    void *ctx;
 
     pthread_mutex_t connecting;
     natsConnection *connection; /* set once, as is `js` */

@@ -119,7 +119,7 @@ static weir_task *refusal(const char *name, weir_flow *in, const char *lacking) 
                         lacking ? lacking : "a flow of weir_nats_message, or of weir_vec of them");
 }
 
-weir_task *weir_nats_consume(weir_nats *nats, weir_flow *in, size_t concurrency, weir_task_fn *make,
+weir_task *weir_nats_consume(weir_flow *in, weir_nats *nats, size_t concurrency, weir_task_fn *make,
                              void *ctx) {
     weir_task *refused = refusal(__func__, in,
                                  !nats          ? "a client"
@@ -134,7 +134,7 @@ weir_task *weir_nats_consume(weir_nats *nats, weir_flow *in, size_t concurrency,
     return weir_seq(weir_drain(weir_capture(trials, sizeof consumer)), weir__nats_barrier(nats));
 }
 
-weir_task *weir_nats_ack_each(weir_nats *nats, weir_flow *in) {
+weir_task *weir_nats_ack_each(weir_flow *in, weir_nats *nats) {
     weir_task *refused = refusal(__func__, in, nats ? NULL : "a client");
     if (refused)
         return refused;

@@ -22,7 +22,7 @@ enum {
 };
 
 bool weir__nats_has_room(const struct reader *reader) {
-    const weir_nats_source *source = &reader->settings.source;
+    const weir_nats_source_options *source = &reader->settings.source;
     return reader->held_count < source->max_messages && reader->held_bytes < source->max_bytes;
 }
 
@@ -83,7 +83,7 @@ static void size_window(struct reader *reader) {
 
 /* The count is meant to end the request: a server that stops at the bytes may repeat a message. */
 static size_t begin_request(struct reader *reader, size_t *bytes) {
-    const weir_nats_source *source = &reader->settings.source;
+    const weir_nats_source_options *source = &reader->settings.source;
     size_window(reader);
     if (!wants_more(reader))
         return 0;

@@ -87,8 +87,9 @@ static weir_task *send_window(void *windows, const void *records) {
     return weir__nats_send_window(&((const struct windows_flow *)windows)->target, records);
 }
 
-weir_task *weir_nats_publish(weir_nats *nats, weir_flow *in, const weir_nats_sink *sink) {
-    weir_nats_sink given = sink ? *sink : (weir_nats_sink){0};
+weir_task *weir_nats_publish(weir_flow *in, weir_nats *nats,
+                             const weir_nats_sink_options *options) {
+    weir_nats_sink_options given = options ? *options : (weir_nats_sink_options){0};
     struct windows_flow draft = {{.kind = &gatherer_kind,
                                   .name = "weir_nats_publish",
                                   .type = &weir_vec_type,
@@ -98,6 +99,7 @@ weir_task *weir_nats_publish(weir_nats *nats, weir_flow *in, const weir_nats_sin
                                  or_default(given.window, 1024)};
     keep_client(&draft.desc, nats);
     weir__nats_copy_option(&draft.desc, "subject", draft.target.subject, given.subject, SUBJECT);
+    weir_need_unused(&draft.desc, given.reserved);
     weir_need(&draft.desc, given.partitions <= WEIR_NATS_MAX_PARTITIONS,
               "at most WEIR_NATS_MAX_PARTITIONS partitions");
     if (weir_flow_type(in) != &weir_bytes_type)

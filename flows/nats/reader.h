@@ -48,7 +48,7 @@ struct delivery {
 TAILQ_HEAD(deliveries, delivery);
 
 struct reader_settings {
-    weir_nats_source source; /* with its defaults; its strings are those below */
+    weir_nats_source_options source; /* with its defaults; its strings are those below */
     name_text stream, consumer;
     subject_text subject, dead_letter;
 };

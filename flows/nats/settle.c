@@ -84,7 +84,7 @@ static weir_task *explain_timeout(void *ctx, const weir_error *error) {
 
 weir_task *weir__nats_barrier(weir_nats *nats) {
     weir_task *wait = weir__nats_keep(weir_async(&weir_void_type, begin_barrier, nats), nats);
-    return weir_task_recover(weir_timeout(wait, nats->options.patience), explain_timeout, NULL);
+    return weir_recover(weir_timeout(wait, nats->options.patience), explain_timeout, NULL);
 }
 
 /* The flow may have ended, so it is the next barrier that reports a loss. */

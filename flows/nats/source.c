@@ -133,7 +133,8 @@ static const weir_kind source_kind = {.size = sizeof(struct source),
                                       .state = source_state,
                                       .close = source_close};
 
-static void copy_settings(weir_desc *draft, struct reader_settings *to, weir_nats_source from) {
+static void copy_settings(weir_desc *draft, struct reader_settings *to,
+                          weir_nats_source_options from) {
     weir__nats_copy_option(draft, "stream", to->stream, from.stream, NAME);
     weir__nats_copy_option(draft, "consumer", to->consumer, from.consumer, NAME);
     if (from.subject || from.partitions)
@@ -141,13 +142,15 @@ static void copy_settings(weir_desc *draft, struct reader_settings *to, weir_nat
                                from.partitions ? SUBJECT : PATTERN);
     if (from.dead_letter)
         weir__nats_copy_option(draft, "dead_letter", to->dead_letter, from.dead_letter, SUBJECT);
-    to->source = (weir_nats_source){.partitions = from.partitions,
-                                    .ack_wait = or_default(from.ack_wait, weir_seconds(30)),
-                                    .tries = or_default(from.tries, 5),
-                                    .retry_delay = or_default(from.retry_delay, weir_millis(100)),
-                                    .max_messages = or_default(from.max_messages, 65536),
-                                    .max_bytes = or_default(from.max_bytes, 64 << 20),
-                                    .until_drained = from.until_drained};
+    to->source =
+        (weir_nats_source_options){.partitions = from.partitions,
+                                   .ack_wait = or_default(from.ack_wait, weir_seconds(30)),
+                                   .tries = or_default(from.tries, 5),
+                                   .retry_delay = or_default(from.retry_delay, weir_millis(100)),
+                                   .max_messages = or_default(from.max_messages, 65536),
+                                   .max_bytes = or_default(from.max_bytes, 64 << 20),
+                                   .until_drained = from.until_drained};
+    weir_need_unused(draft, from.reserved);
     weir_need(draft, to->source.ack_wait >= weir_millis(100) && to->source.ack_wait <= DAY,
               "an ack_wait from 100 ms to a day");
     weir_need(draft, from.retry_delay <= DAY, "a retry_delay of at most a day");
@@ -155,7 +158,8 @@ static void copy_settings(weir_desc *draft, struct reader_settings *to, weir_nat
               "at most WEIR_NATS_MAX_PARTITIONS partitions");
 }
 
-static weir_flow *one_consumer(weir_nats *nats, const weir_nats_source *source, size_t partition) {
+static weir_flow *one_consumer(weir_nats *nats, const weir_nats_source_options *source,
+                               size_t partition) {
     struct source_flow draft = {.desc = {.kind = &source_kind,
                                          .name = "weir_nats_messages",
                                          .type = &weir_nats_message_type}};
@@ -168,13 +172,13 @@ static weir_flow *one_consumer(weir_nats *nats, const weir_nats_source *source, 
     return weir_flow_new(&draft.desc, sizeof draft);
 }
 
-weir_flow *weir_nats_messages(weir_nats *nats, const weir_nats_source *source) {
-    if (!source)
-        return one_consumer(nats, &(weir_nats_source){0}, 0);
-    if (source->partitions <= 1 || source->partitions > WEIR_NATS_MAX_PARTITIONS)
-        return one_consumer(nats, source, 0);
+weir_flow *weir_nats_messages(weir_nats *nats, const weir_nats_source_options *options) {
+    if (!options)
+        return one_consumer(nats, &(weir_nats_source_options){0}, 0);
+    if (options->partitions <= 1 || options->partitions > WEIR_NATS_MAX_PARTITIONS)
+        return one_consumer(nats, options, 0);
     weir_flow *partitions[WEIR_NATS_MAX_PARTITIONS];
-    for (size_t i = 0; i < source->partitions; i++)
-        partitions[i] = one_consumer(nats, source, i);
-    return weir_merge(&weir_nats_message_type, partitions, source->partitions);
+    for (size_t i = 0; i < options->partitions; i++)
+        partitions[i] = one_consumer(nats, options, i);
+    return weir_merge(&weir_nats_message_type, partitions, options->partitions);
 }

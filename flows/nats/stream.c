@@ -6,13 +6,13 @@
 
 struct stream_request {
     weir_nats *nats;
-    weir_nats_stream settings; /* but for its strings, which follow */
+    weir_nats_stream_options settings; /* but for its strings, which follow */
     name_text name;
     subject_text subject;
 };
 
 static int add_once(const struct stream_request *request) {
-    const weir_nats_stream *settings = &request->settings;
+    const weir_nats_stream_options *settings = &request->settings;
     const char *subjects[] = {request->subject};
     jsStreamConfig config;
     jsStreamConfig_Init(&config);
@@ -51,15 +51,17 @@ static weir_task *refusal(const char *field, const char *fault) {
                         fault);
 }
 
-weir_task *weir_nats_add_stream(weir_nats *nats, const weir_nats_stream *stream) {
-    if (!nats || !stream)
+weir_task *weir_nats_add_stream(weir_nats *nats, const weir_nats_stream_options *options) {
+    if (!nats || !options)
         return refusal(nats ? "stream" : "client", "is missing");
-    struct stream_request request = {.nats = nats, .settings = *stream};
+    if (!weir_is_unused(options->reserved))
+        return refusal("`reserved` of the options", "is not zero");
+    struct stream_request request = {.nats = nats, .settings = *options};
     const char *fault;
-    if ((fault = weir__nats_copy_text(request.name, weir_bytes_static(stream->name), NAME)))
+    if ((fault = weir__nats_copy_text(request.name, weir_bytes_static(options->name), NAME)))
         return refusal("name", fault);
     if ((fault =
-             weir__nats_copy_text(request.subject, weir_bytes_static(stream->subject), PATTERN)))
+             weir__nats_copy_text(request.subject, weir_bytes_static(options->subject), PATTERN)))
         return refusal("subject", fault);
     weir_task *job = weir_via(weir_blk(), &weir_void_type, add_stream, &request);
     return weir__nats_keep(weir_capture(job, sizeof request), nats);

@@ -1,4 +1,5 @@
 /* The borrower's side of a pool: getting a lease. */
+#include "flows/pool/home.h"
 #include "flows/pool/pool.h"
 #include "lib/fiber/proc.h"
 

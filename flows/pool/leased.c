@@ -6,15 +6,15 @@
 #include "lib/executor/executor.h"
 #include "lib/task/backoff.h"
 
-struct leased;
-
 struct leased_task {
     weir_desc desc;
-    weir_task *(*make)(const struct leased_task *task, struct leased *run);
+    union {
+        weir_pool_via_fn *via;
+        weir_pool_map_via_fn *map_via;
+        weir_pool_map_fn *map;
+    } callback;
+    weir_via_fn *job; /* calls it on `executor`; NULL for `map` */
     weir_executor *executor;
-    weir_pool_via_fn *body;
-    weir_pool_map_fn *make_for_item;
-    weir_pool_map_via_fn *body_for_item;
     const void *item;
 };
 
@@ -25,16 +25,21 @@ struct leased {
     bool is_using;
 };
 
+static weir_task *use_lease(const struct leased_task *task, struct leased *self) {
+    return task->job ? weir_via(task->executor, task->desc.type, task->job, self)
+                     : task->callback.map(task->desc.ctx, self->lease, task->item);
+}
+
 static void leased_step(weir_node *node) {
     struct leased *self = (struct leased *)node;
     const struct leased_task *task = DESC_OF(node, struct leased_task);
     if (!self->is_using && !self->child.error) {
         self->is_using = true;
-        if (!weir_begin_made(node, &self->child, task->make(task, self), task->desc.type,
+        if (!weir_begin_made(node, &self->child, use_lease(task, self), task->desc.type,
                              weir_out(node)))
             return;
     }
-    weir_lease_drop(self->lease);
+    weir_lease_unref(self->lease);
     weir_end(node, self->child.error);
 }
 
@@ -53,15 +58,16 @@ static const weir_kind leased_kind = {.size = sizeof(struct leased),
                                       .step = leased_step,
                                       .release = leased_release};
 
-static int run_body(weir_job *job, void *ctx, void *out) {
+static int via_job(weir_job *job, void *ctx, void *out) {
     const struct leased *self = ctx;
     const struct leased_task *task = DESC_OF(&self->node, struct leased_task);
-    return task->body ? task->body(job, task->desc.ctx, self->lease, out)
-                      : task->body_for_item(job, task->desc.ctx, self->lease, task->item, out);
+    return task->callback.via(job, task->desc.ctx, self->lease, out);
 }
 
-static weir_task *make_job(const struct leased_task *task, struct leased *run) {
-    return weir_via(task->executor, task->desc.type, run_body, run);
+static int map_via_job(weir_job *job, void *ctx, void *out) {
+    const struct leased *self = ctx;
+    const struct leased_task *task = DESC_OF(&self->node, struct leased_task);
+    return task->callback.map_via(job, task->desc.ctx, self->lease, task->item, out);
 }
 
 weir_task *weir_pool_via(weir_pool *pool, weir_executor *executor, const weir_type *type,
@@ -69,9 +75,9 @@ weir_task *weir_pool_via(weir_pool *pool, weir_executor *executor, const weir_ty
     weir_task *lease = weir__lease_for(pool, "weir_pool_via");
     struct leased_task draft = {
         {DRAFT(leased_kind, "weir_pool_via", type), OVER(lease), .ctx = ctx},
-        make_job,
-        executor,
-        .body = body};
+        .callback.via = body,
+        .job = via_job,
+        .executor = executor};
     weir__executor_ref(executor);
     weir_need(&draft.desc, executor && body, "an executor and a body");
     return weir_task_new(&draft.desc, sizeof draft);
@@ -82,10 +88,6 @@ struct pool_map_flow {
     struct flatten_flow flatten;
     weir_retry_options retry;
 };
-
-static weir_task *make_for_item(const struct leased_task *task, struct leased *run) {
-    return task->make_for_item(task->desc.ctx, run->lease, task->item);
-}
 
 static weir_flow *lease_for_item(const struct flatten_flow *flow, const void *item) {
     const weir_retry_options *retry = &((const struct pool_map_flow *)flow)->retry;
@@ -119,8 +121,7 @@ weir_flow *weir_pool_map(weir_flow *in, weir_pool *pool, const weir_type *type,
                          weir_pool_map_fn *make, void *ctx) {
     weir_task *lease = weir__lease_for(pool, "weir_pool_map");
     struct leased_task pattern = {{DRAFT(leased_kind, "weir_pool_map", type), OVER(lease)},
-                                  make_for_item,
-                                  .make_for_item = make};
+                                  .callback.map = make};
     weir_need(&pattern.desc, make, "a function");
     return pool_map_new(in, pool, &pattern, NULL, ctx);
 }
@@ -130,9 +131,9 @@ weir_flow *weir_pool_map_via(weir_flow *in, weir_pool *pool, weir_executor *exec
                              weir_pool_map_via_fn *body, void *ctx) {
     weir_task *lease = weir__lease_for(pool, "weir_pool_map_via");
     struct leased_task pattern = {{DRAFT(leased_kind, "weir_pool_map_via", type), OVER(lease)},
-                                  make_job,
-                                  executor,
-                                  .body_for_item = body};
+                                  .callback.map_via = body,
+                                  .job = map_via_job,
+                                  .executor = executor};
     weir__executor_ref(executor);
     weir_need(&pattern.desc, executor && body, "an executor and a body");
     return pool_map_new(in, pool, &pattern, retry, ctx);

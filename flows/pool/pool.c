@@ -12,6 +12,8 @@ weir_pool *weir_pool_new(weir_resource *resource, const weir_pool_options *optio
     else if (!resource || !options || options->size == 0)
         error =
             weir__error(WEIR_EINVAL, "weir_pool_new: needs a resource, and a size of at least 1");
+    else if (!weir_is_unused(options->reserved))
+        error = weir__error(WEIR_EINVAL, "weir_pool_new: needs " WEIR_UNUSED_ROOM);
     else if (options->check && options->check_via)
         error = weir__error(WEIR_EINVAL, "weir_pool_new: takes `check` or `check_via`, not both");
     struct core *core = error ? NULL : weir__alloc_lines(sizeof *core);
@@ -47,7 +49,7 @@ weir_lease *weir_lease_ref(weir_lease *lease) {
     return lease;
 }
 
-DEFINE_POINTER_TYPE(weir_lease, weir_lease_ref, weir_lease_drop);
+DEFINE_POINTER_TYPE(weir_lease, weir_lease_ref, weir_lease_unref);
 
 weir_task *weir__lease_for(weir_pool *pool, const char *name) {
     if (likely(pool))
@@ -143,6 +145,7 @@ weir_resource *weir_pooled(weir_resource *resource, const weir_pool_options *opt
     struct pooled_task draft = {
         {DRAFT(pooled_kind, "weir_pooled", &weir_pool_type), OVER(resource), .ctx = ctx},
         options ? *options : (weir_pool_options){0}};
+    weir_need_unused(&draft.desc, draft.options.reserved);
     weir_need(&draft.desc, draft.options.size > 0, "a size of at least 1");
     weir_resource *pooled =
         weir_resource_new(weir_task_new(&draft.desc, sizeof draft), close_pooled, ctx);

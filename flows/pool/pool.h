@@ -113,7 +113,4 @@ static inline void report(const struct core *core, weir_pool_event event) {
         core->options.report(core->ctx, &event);
 }
 
-/* The home of the pool for which `node` is making an instance; NULL if it is not. */
-weir_loop *weir__pool_home_above(const weir_node *node);
-
 #endif

@@ -259,7 +259,7 @@ static NOINLINE void take_back_with_care(void *lease) {
         recycle(instance, false);
 }
 
-void weir_lease_drop(weir_lease *lease) {
+void weir_lease_unref(weir_lease *lease) {
     if (!lease || !count_down(&lease->refs))
         return;
     const weir_pool_options *options = &lease->core->options;

@@ -4,7 +4,7 @@
  */
 #include <weir/task.h>
 
-#include "flows/pool/pool.h"
+#include "flows/pool/home.h"
 #include "flows/rsocket/connection.h"
 #include "lib/resource/resource.h"
 #include "lib/task/wrap.h"
@@ -123,9 +123,9 @@ static void set_setup(struct connect_task *draft, const weir_rsocket_setup *give
               "a keepalive that is shorter than the lifetime");
 }
 
-weir_resource *weir_rsocket_connect(weir_task *connect, const weir_rsocket_client *options,
+weir_resource *weir_rsocket_connect(weir_task *connect, const weir_rsocket_client_options *options,
                                     void *ctx) {
-    weir_rsocket_client with = options ? *options : (weir_rsocket_client){0};
+    weir_rsocket_client_options with = options ? *options : (weir_rsocket_client_options){0};
     struct connect_task draft = {{DRAFT(connect_kind, "weir_rsocket_connect", &weir_rsocket_type),
                                   OVER(connect), KEEPING(&weir_payload_type, &with.setup.payload),
                                   .ctx = ctx},
@@ -133,6 +133,9 @@ weir_resource *weir_rsocket_connect(weir_task *connect, const weir_rsocket_clien
                                  with.limits,
                                  .loop = with.loop};
     weir_need_inputs_of(&draft.desc, &weir_socket_type);
+    weir_need_unused(&draft.desc, with.reserved);
+    weir_need_unused(&draft.desc, with.setup.reserved);
+    weir_need_unused(&draft.desc, with.handlers.reserved);
     weir__limits_settle(&draft.desc, &draft.limits);
     set_setup(&draft, &with.setup);
     weir_task *acquire = weir_task_new(&draft.desc, sizeof draft);

@@ -16,6 +16,7 @@ void weir__limits_settle(weir_desc *draft, weir_rsocket_limits *limits) {
     default_to(&limits->max_streams, 10000);
     default_to(&limits->max_queued, (size_t)64 << 10);
     default_to(&limits->window, 4096);
+    weir_need_unused(draft, limits->reserved);
     weir_need(draft, limits->max_frame >= LEAST_FRAGMENT && limits->max_frame <= MOST_LENGTH,
               "a max_frame from 64 to 2^24 - 1");
     weir_need(draft,

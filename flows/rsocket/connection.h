@@ -50,7 +50,7 @@ struct weir_rsocket {
 
     weir_rsocket_handlers handlers;
     weir_rsocket_limits limits;
-    const weir_rsocket_server *server; /* NULL on a client */
+    const weir_rsocket_server_options *server; /* NULL on a client */
     void *ctx;
     weir_socket *socket;
     struct setup setup;

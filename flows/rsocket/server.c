@@ -4,7 +4,7 @@
 
 struct serve_task {
     weir_desc desc;
-    weir_rsocket_server options;
+    weir_rsocket_server_options options;
 };
 
 /* The lifetime counts from here, since nothing was read while the decision was made. */
@@ -66,7 +66,7 @@ void weir__greet(weir_rsocket *self, const struct frame *frame, const char *flaw
 
 static weir_task *serve_client(void *ctx, weir_socket *client) {
     const struct serve_task *task = ctx;
-    const weir_rsocket_server *options = &task->options;
+    const weir_rsocket_server_options *options = &task->options;
     weir_rsocket *peer = weir__connection_new(client, weir_loop_current(), &options->handlers,
                                               &options->limits, task->desc.ctx);
     if (!peer)
@@ -78,10 +78,6 @@ static weir_task *serve_client(void *ctx, weir_socket *client) {
     return driver;
 }
 
-static void serve_step(weir_node *node) {
-    weir__end_as(node, &((struct wrap *)node)->child);
-}
-
 static void serve_start(weir_node *node) {
     weir_serve_options options = {.max_clients =
                                       DESC_OF(node, struct serve_task)->options.max_clients};
@@ -89,18 +85,21 @@ static void serve_start(weir_node *node) {
         weir_serve(desc_ref(desc_input(node->desc, 0)), &options, serve_client, (void *)node->desc);
     if (weir_begin_made(node, &((struct wrap *)node)->child, serve, &weir_void_type,
                         weir_out(node)))
-        serve_step(node);
+        weir__wrap_end(node);
 }
 
 static const weir_kind serve_kind = {
-    .size = sizeof(struct wrap), .start = serve_start, .step = serve_step};
+    .size = sizeof(struct wrap), .start = serve_start, .step = weir__wrap_end};
 
-weir_task *weir_rsocket_serve(weir_flow *clients, const weir_rsocket_server *options, void *ctx) {
+weir_task *weir_rsocket_serve(weir_flow *clients, const weir_rsocket_server_options *options,
+                              void *ctx) {
     struct serve_task draft = {
         {DRAFT(serve_kind, "weir_rsocket_serve", &weir_void_type), OVER(clients), .ctx = ctx},
-        options ? *options : (weir_rsocket_server){0}};
+        options ? *options : (weir_rsocket_server_options){0}};
     weir_need(&draft.desc, options, "options, with the handlers");
     weir_need_inputs_of(&draft.desc, &weir_socket_type);
+    weir_need_unused(&draft.desc, draft.options.reserved);
+    weir_need_unused(&draft.desc, draft.options.handlers.reserved);
     weir__limits_settle(&draft.desc, &draft.options.limits);
     if (!draft.options.setup_timeout)
         draft.options.setup_timeout = 10 * WEIR_SECOND;

@@ -54,7 +54,7 @@ enum admission weir__subscribe(struct subscriber *subscriber, weir_loop **home) 
         weir_fail(
             WEIR_EINVAL,
             "%s: it is running inside another thread's weir_run, which may return at any time; "
-            "make a worker its home with weir_flow_home or weir_task_home",
+            "make a worker its home with weir_flow_home or weir_home",
             node->desc->name);
     if (admission == JOINED && subscriber->holds_run) {
         list_insert(&subscriber->run->subscribers, &subscriber->place);
@@ -174,8 +174,8 @@ static weir_desc *set_home(const char *name, weir_desc *desc, weir_loop *loop) {
     return desc;
 }
 
-weir_task *weir_task_home(weir_task *memo, weir_loop *loop) {
-    return (weir_task *)set_home("weir_task_home", (weir_desc *)memo, loop);
+weir_task *weir_home(weir_task *memo, weir_loop *loop) {
+    return (weir_task *)set_home("weir_home", (weir_desc *)memo, loop);
 }
 
 weir_flow *weir_flow_home(weir_flow *publisher, weir_loop *loop) {

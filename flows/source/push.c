@@ -182,6 +182,7 @@ weir_flow *weir_observe(const weir_type *type, const weir_observer *observer, vo
     weir_observer *with = &draft.observer;
     if (!with->capacity)
         with->capacity = DEFAULT_CAPACITY;
+    weir_need_unused(&draft.desc, with->reserved);
     weir_need(&draft.desc, with->subscribe, "an observer that can subscribe");
     weir_need(&draft.desc, with->overflow <= WEIR_OVERFLOW_DROP, "a weir_overflow");
     weir_need(&draft.desc, with->overflow != WEIR_OVERFLOW_PAUSE || (with->pause && with->resume),

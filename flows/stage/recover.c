@@ -129,7 +129,7 @@ static void restart_destroy(weir_node *node) {
  */
 struct recover_flow {
     weir_desc desc;
-    weir_recover_fn *recover;
+    weir_flow_recover_fn *recover;
 };
 
 struct level {
@@ -225,8 +225,8 @@ static const weir_kind recover_kind = {.size = sizeof(struct recoverer),
                                        .state = restart_state,
                                        .reopens = true};
 
-weir_flow *weir_recover(weir_flow *in, weir_recover_fn *recover, void *ctx) {
-    struct recover_flow draft = {{RESTARTING(recover_kind, "weir_recover")}, recover};
+weir_flow *weir_flow_recover(weir_flow *in, weir_flow_recover_fn *recover, void *ctx) {
+    struct recover_flow draft = {{RESTARTING(recover_kind, "weir_flow_recover")}, recover};
     weir_need(&draft.desc, recover, "a function");
     return weir_flow_new(&draft.desc, sizeof draft);
 }

@@ -141,6 +141,7 @@ weir_flow *weir_transform(weir_flow *in, const weir_transformer *transformer, vo
                                    .steps = users_steps,
                                    .step = with.step,
                                    .flush = with.flush};
+    weir_need_unused(&draft.desc, with.reserved);
     weir_need(&draft.desc, with.step, "a transformer with a step");
     weir_need(&draft.desc, with.state_type || !with.state, "a type for its state");
     return weir__transform_new(&draft);

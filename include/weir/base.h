@@ -61,6 +61,15 @@ typedef uint64_t weir_duration;
 /** A count with no limit. */
 #define WEIR_UNBOUNDED SIZE_MAX
 
+/** How many words WEIR_RESERVED has. */
+#define WEIR_RESERVED_WORDS 4
+
+/**
+ * Ends each structure of options or callbacks, so that a later release can add fields and keep its size.
+ * It must be zero: a call refuses it otherwise, with WEIR_EINVAL, rather than ignore an option.
+ */
+#define WEIR_RESERVED uint64_t reserved[WEIR_RESERVED_WORDS]
+
 /** Returned by a callback that may end its flow early and successfully. */
 #define WEIR_STOP 1
 

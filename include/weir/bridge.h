@@ -29,6 +29,7 @@ typedef struct weir_subscribe_options {
      * Their weir_job_current() is cancelled just after the subscription, even if there is none yet.
      */
     weir_executor *executor;
+    WEIR_RESERVED;
 } weir_subscribe_options;
 
 /**
@@ -49,8 +50,9 @@ WEIR_NEW weir_flow *weir_subscribe(weir_rs_publisher *publisher, const weir_type
 typedef struct weir_processor_options {
     /** How it subscribes. `capacity` also bounds how far one subscriber can be ahead of another. */
     weir_subscribe_options input;
-    size_t
-        subscribers; /**< How many are sure to miss no item, however late they come. Default: 1. */
+    /** How many are sure to miss no item, however late they come. Default: 1. */
+    size_t subscribers;
+    WEIR_RESERVED;
 } weir_processor_options;
 
 /**
@@ -63,14 +65,14 @@ typedef struct weir_processor_options {
  * The publisher is cancelled when the flow ends, the last subscriber leaves, or the loop is freed.
  * Those who subscribe after that get the outcome; no one may once the loop is freed.
  *
- * @param stages   Called inside this call, with an input that can be run once. NULL: no change.
  * @param options  Copied; NULL for the defaults.
+ * @param stages   Called inside this call, with an input that can be run once. NULL: no change.
  * @return A processor with one reference, which either half's `unref` gives up; NULL, with the current
  *         error set, on failure.
  */
 WEIR_API WEIR_MUST_USE weir_rs_processor *weir_processor(weir_loop *loop, const weir_type *type,
-                                                         weir_stages_fn *stages, void *ctx,
-                                                         const weir_processor_options *options);
+                                                         const weir_processor_options *options,
+                                                         weir_stages_fn *stages, void *ctx);
 
 WEIR_END_DECLS
 #endif

@@ -15,8 +15,8 @@ typedef struct weir_file_position {
     uint64_t inode;
     int64_t birth;   /**< Nanoseconds since 1970; 0 if the file system does not keep it. */
     uint64_t offset; /**< How many of its bytes come before. */
-    uint64_t
-        check; /**< A digest of the last of those; with none, the time. It shows a truncation. */
+    /** A digest of the last of those; with none, the time. It shows a truncation. */
+    uint64_t check;
 } weir_file_position;
 
 /**

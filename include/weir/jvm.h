@@ -45,8 +45,9 @@ WEIR_API WEIR_MUST_USE jobject weir_jvm_publisher(JNIEnv *env, weir_loop *loop, 
  * @return A local reference; NULL, with an exception pending, on failure.
  */
 WEIR_API WEIR_MUST_USE jobject weir_jvm_processor(JNIEnv *env, weir_loop *loop,
-                                                  const weir_type *type, weir_stages_fn *stages,
-                                                  void *ctx, const weir_processor_options *options);
+                                                  const weir_type *type,
+                                                  const weir_processor_options *options,
+                                                  weir_stages_fn *stages, void *ctx);
 
 /**
  * Whether @p code is that of a Java exception, whose `toString` is then the message. Each exception has

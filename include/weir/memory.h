@@ -25,6 +25,7 @@ typedef struct weir_allocator {
      * slower, so that a test sees every allocation and can fail any.
      */
     bool no_caches;
+    WEIR_RESERVED;
 } weir_allocator;
 
 /**

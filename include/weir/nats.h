@@ -36,16 +36,17 @@ typedef struct weir_nats_options {
     weir_duration patience;
     /** Sets any other `natsOptions`, on some thread, before connecting. @return 0 or a failure. */
     int (*configure)(void *ctx, struct __natsOptions *options);
-    void *ctx;
+    WEIR_RESERVED;
 } weir_nats_options;
 
 /**
  * Make a client. The first run that needs it connects, or fails with `-ECONNREFUSED`, `-EACCES` or,
  * for TLS, `-EPROTO`. From then on it reconnects by itself.
  *
+ * @param ctx  For `configure`; it must outlive the client.
  * @return NULL, which whatever takes a client refuses, with the current error set on failure.
  */
-WEIR_API WEIR_MUST_USE weir_nats *weir_nats_new(const weir_nats_options *options);
+WEIR_API WEIR_MUST_USE weir_nats *weir_nats_new(const weir_nats_options *options, void *ctx);
 
 /**
  * Hand back every message that is still held, send what is left to send, and release @p nats, which
@@ -55,7 +56,7 @@ WEIR_API WEIR_MUST_USE weir_nats *weir_nats_new(const weir_nats_options *options
 WEIR_API void weir_nats_free(weir_nats *nats);
 
 /** A stream. Only `name` and `subject` are needed. */
-typedef struct weir_nats_stream {
+typedef struct weir_nats_stream_options {
     const char *name;
     const char *subject;         /**< What it stores. May have the wildcards `*` and `>`. */
     size_t replicas;             /**< Default: 1. */
@@ -63,13 +64,14 @@ typedef struct weir_nats_stream {
     size_t max_bytes;            /**< When it is full, publishers wait. Default: no limit. */
     bool in_memory;              /**< Default: on disk. */
     bool work_queue;             /**< Remove each message once it is acknowledged. */
-} weir_nats_stream;
+    WEIR_RESERVED;
+} weir_nats_stream_options;
 
 /**
- * Create @p stream (copied), unless it exists already; with other settings, that is `-EEXIST`.
+ * Create a stream, unless it exists already; with other settings, that is `-EEXIST`.
  * Gives no value. A cancel takes effect when the server has answered, or after 2 s.
  */
-WEIR_NEW weir_task *weir_nats_add_stream(weir_nats *nats, const weir_nats_stream *stream);
+WEIR_NEW weir_task *weir_nats_add_stream(weir_nats *nats, const weir_nats_stream_options *options);
 
 /**
  * One delivery. Copies share it, as do slices of the payload. Until it is acknowledged the server is
@@ -90,7 +92,7 @@ WEIR_BIND(weir_nats_message_type, weir_nats_message);
 WEIR_API const char *weir_nats_header(const weir_nats_message *message, const char *name);
 
 /** What to read. Only `stream` and `consumer` are needed. */
-typedef struct weir_nats_source {
+typedef struct weir_nats_source_options {
     const char *stream;
     const char *consumer; /**< Runs that give the same name share the messages. */
     const char *subject;  /**< Read only this, which may have wildcards. Default: all. */
@@ -107,7 +109,8 @@ typedef struct weir_nats_source {
     size_t max_messages; /**< Fetched and not yet settled. Default: 65,536. */
     size_t max_bytes;    /**< Likewise, passed by at most the server's largest. Default: 64 MiB. */
     bool until_drained;  /**< End when no message is left, or held by any run. Default: go on. */
-} weir_nats_source;
+    WEIR_RESERVED;
+} weir_nats_source_options;
 
 /**
  * Give the weir_nats_message of a durable pull consumer, which is created if need be and is never
@@ -118,7 +121,7 @@ typedef struct weir_nats_source {
  * consumer has settings that break these promises; and with WEIR_EDEADLK if later stages hold
  * messages and wait, for the client's `patience`, for more that cannot come.
  */
-WEIR_NEW weir_flow *weir_nats_messages(weir_nats *nats, const weir_nats_source *source);
+WEIR_NEW weir_flow *weir_nats_messages(weir_nats *nats, const weir_nats_source_options *options);
 
 /**
  * Run the task that @p make makes of each item, up to @p concurrency at once. The items are messages
@@ -127,11 +130,11 @@ WEIR_NEW weir_flow *weir_nats_messages(weir_nats *nats, const weir_nats_source *
  * When a task succeeds, its messages are acknowledged. When it is cancelled or fails they are handed
  * back, and a failure does not end the run: see `tries`. A task that was refused when it was built does.
  */
-WEIR_NEW weir_task *weir_nats_consume(weir_nats *nats, weir_flow *in, size_t concurrency,
+WEIR_NEW weir_task *weir_nats_consume(weir_flow *in, weir_nats *nats, size_t concurrency,
                                       weir_task_fn *make, void *ctx);
 
 /** weir_nats_consume() with nothing left to do: acknowledge each item that reaches it. */
-WEIR_NEW weir_task *weir_nats_ack_each(weir_nats *nats, weir_flow *in);
+WEIR_NEW weir_task *weir_nats_ack_each(weir_flow *in, weir_nats *nats);
 
 /**
  * Acknowledge @p message (copied), and succeed with no value when the server has that. A cancel only
@@ -160,11 +163,12 @@ WEIR_API WEIR_MUST_USE int weir_nats_set_id(weir_nats_record *record, const char
     WEIR_PRINTF(2);
 
 /** Where to publish. Only `subject` is needed. */
-typedef struct weir_nats_sink {
+typedef struct weir_nats_sink_options {
     const char *subject;
     size_t partitions; /**< If set, a record goes to `subject.N`, by weir_nats_partition(). */
     size_t window;     /**< How many may be unconfirmed, within about 4 MiB. Default: 1,024. */
-} weir_nats_sink;
+    WEIR_RESERVED;
+} weir_nats_sink_options;
 
 /**
  * Publish a flow of weir_nats_record, or of weir_bytes as payloads. Gives no value, once a stream
@@ -174,7 +178,8 @@ typedef struct weir_nats_sink {
  * if no stream stores the subject, and with `-EMSGSIZE` for a record that is too large. After a
  * failure or a cancel, any part of the window may have been stored.
  */
-WEIR_NEW weir_task *weir_nats_publish(weir_nats *nats, weir_flow *in, const weir_nats_sink *sink);
+WEIR_NEW weir_task *weir_nats_publish(weir_flow *in, weir_nats *nats,
+                                      const weir_nats_sink_options *options);
 
 /** The 32-bit FNV-1a hash of @p key modulo @p partitions, in every release; 0 if that is 0. */
 WEIR_API size_t weir_nats_partition(const weir_bytes *key, size_t partitions);

@@ -107,6 +107,7 @@ typedef struct weir_serve_options {
     size_t max_clients; /**< At once; more wait in the kernel. Default: 10,000. */
     /** Gets the failure, other than a cancel, of one client's task. Default: weir_on_extra_error(). */
     void (*on_error)(void *ctx, weir_socket *client, const weir_error *error);
+    WEIR_RESERVED;
 } weir_serve_options;
 
 /**

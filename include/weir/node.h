@@ -145,6 +145,23 @@ static inline void weir_need(weir_desc *draft, bool ok, const char *what) {
         draft->lacks = what;
 }
 
+/** What a call "needs" if weir_is_unused() says no. */
+#define WEIR_UNUSED_ROOM "options whose `reserved` is zero"
+
+/** Whether the WEIR_RESERVED of some options is zero. */
+static inline bool weir_is_unused(const uint64_t reserved[WEIR_RESERVED_WORDS]) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < WEIR_RESERVED_WORDS; i++)
+        bits |= reserved[i];
+    return bits == 0;
+}
+
+/** Refuse @p draft with WEIR_EINVAL unless weir_is_unused(). */
+static inline void weir_need_unused(weir_desc *draft,
+                                    const uint64_t reserved[WEIR_RESERVED_WORDS]) {
+    weir_need(draft, weir_is_unused(reserved), WEIR_UNUSED_ROOM);
+}
+
 /** Refuse @p draft with WEIR_ETYPE unless each of its inputs is of @p type. */
 WEIR_API void weir_need_inputs_of(weir_desc *draft, const weir_type *type);
 

@@ -51,7 +51,7 @@ typedef struct weir_pool_options {
      */
     weir_task_fn *check;
     /** In place of `check`, for a blocking client: runs on weir_blk(), and returns above 0 for healthy. */
-    weir_inspect_fn *check_via;
+    weir_resource_via_fn *check_via;
     /** Called on whichever thread the event happens, perhaps on several at once, with no lock held. */
     void (*report)(void *ctx, const weir_pool_event *event);
     weir_duration max_idle; /**< Finalize an instance that has been idle for so long. 0: never. */
@@ -59,6 +59,7 @@ typedef struct weir_pool_options {
     weir_duration close_limit;  /**< How long closing waits. 0: for ever. */
     /** A loop that runs for as long as the pool has instances. NULL: weir_worker(0), when needed. */
     weir_loop *home;
+    WEIR_RESERVED;
 } weir_pool_options;
 
 /**
@@ -114,7 +115,7 @@ WEIR_API void weir_lease_discard(weir_lease *lease);
 WEIR_API weir_lease *weir_lease_ref(weir_lease *lease);
 
 /** Give up a reference to @p lease, which may be NULL. */
-WEIR_API void weir_lease_drop(weir_lease *lease);
+WEIR_API void weir_lease_unref(weir_lease *lease);
 
 /**
  * A resource of the pooled one's type: acquiring it takes a lease, and releasing it drops that. To be

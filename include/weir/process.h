@@ -33,6 +33,7 @@ typedef struct weir_process_options {
     weir_duration grace;            /**< From SIGTERM to SIGKILL. Default: 5 s. */
     /** Put the last KiB of its standard error in the failure. By default it shares this process's. */
     bool capture_errors;
+    WEIR_RESERVED;
 } weir_process_options;
 
 /**
@@ -46,15 +47,15 @@ typedef struct weir_process_options {
  * child alone. Up to 1 MiB that it writes meanwhile is dropped, and then its pipe breaks. The run ends
  * only once the child has been reaped. Needs Linux 5.4.
  *
- * @param argv     Up to a NULL; copied. `argv[0]` is sought in this process's PATH unless it has a slash.
  * @param in       The weir_bytes for its standard input, or NULL for none. A child may leave them unread.
+ * @param argv     Up to a NULL; copied. `argv[0]` is sought in this process's PATH unless it has a slash.
  * @param options  Copied, with its strings; NULL for the defaults.
  */
-WEIR_NEW weir_flow *weir_process(const char *const *argv, weir_flow *in,
+WEIR_NEW weir_flow *weir_process(weir_flow *in, const char *const *argv,
                                  const weir_process_options *options);
 
 /** weir_process() of a program that shares this process's standard output. Gives no value. */
-WEIR_NEW weir_task *weir_process_run(const char *const *argv, weir_flow *in,
+WEIR_NEW weir_task *weir_process_run(weir_flow *in, const char *const *argv,
                                      const weir_process_options *options);
 
 WEIR_END_DECLS

@@ -43,6 +43,7 @@ typedef struct weir_observer {
     void (*pause)(void *ctx, void *subscription);
     /** On the loop. It must not push, or wait for a thread that does. */
     void (*resume)(void *ctx, void *subscription);
+    WEIR_RESERVED;
 } weir_observer;
 
 /**

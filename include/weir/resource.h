@@ -28,11 +28,12 @@ WEIR_BEGIN_DECLS
 WEIR_NEW weir_resource *weir_resource_new(weir_task *acquire, weir_task_fn *release, void *ctx);
 
 /** A job on the value of a resource, which is lent. @return As its user says, or a failure. */
-typedef int weir_inspect_fn(weir_job *job, void *ctx, const void *value);
+typedef int weir_resource_via_fn(weir_job *job, void *ctx, const void *value);
 
 /** weir_resource_new() for a blocking client: @p open and @p close, or NULL, run on @p executor. */
 WEIR_NEW weir_resource *weir_resource_via(weir_executor *executor, const weir_type *type,
-                                          weir_via_fn *open, weir_inspect_fn *close, void *ctx);
+                                          weir_via_fn *open, weir_resource_via_fn *close,
+                                          void *ctx);
 
 /** Makes the resource that depends on @p value, which is released only after that one. */
 typedef weir_resource *weir_resource_fn(void *ctx, const void *value);

@@ -51,7 +51,7 @@ typedef struct weir_rs_kit {
     /** How long to watch for what must not come. Below `patience`. Default: 50 ms. */
     weir_duration quiet;
     const char *only; /**< Check just this rule, such as "3.9". Default: all. */
-    void *ctx;        /**< Passed to each function. */
+    WEIR_RESERVED;
 } weir_rs_kit;
 
 /** What became of a rule. */
@@ -78,11 +78,12 @@ typedef struct weir_rs_report {
  * Check what @p kit describes, and fill in @p report. It blocks the calling thread, cannot be
  * cancelled, and flushes `stdout` before each `fork`.
  *
+ * @param ctx  For each function of @p kit.
  * @return 0 if no rule failed; WEIR_EPROTOCOL, naming the first that did; WEIR_EINVAL for a kit that
  *         makes no sense; WEIR_EDEADLK inside a callback, a fiber or a job; or why no process could
  *         be started. Whatever it returns, a @p report that is not NULL can be read.
  */
-WEIR_API int weir_rs_verify(const weir_rs_kit *kit, weir_rs_report *report);
+WEIR_API int weir_rs_verify(const weir_rs_kit *kit, void *ctx, weir_rs_report *report);
 
 /** Write a line for each rule to @p file, and flush it. Any thread. @return 0, or why it could not. */
 WEIR_API int weir_rs_report_write(const weir_rs_report *report, FILE *file);

@@ -66,6 +66,7 @@ typedef struct weir_rsocket_handlers {
      * a server that of a connection. Default: weir_on_extra_error().
      */
     void (*on_error)(void *ctx, weir_rsocket *peer, const weir_error *error);
+    WEIR_RESERVED;
 } weir_rsocket_handlers;
 
 /** The limits of one connection. A field that is zero takes its default. */
@@ -84,6 +85,7 @@ typedef struct weir_rsocket_limits {
     size_t max_queued;
     /** The most payloads that a stream asks for ahead of its consumer; fewer if they are large. Default: 4096. */
     size_t window;
+    WEIR_RESERVED;
 } weir_rsocket_limits;
 
 /** How a client opens a connection. A field that is zero takes its default. */
@@ -91,19 +93,21 @@ typedef struct weir_rsocket_setup {
     const char *data_mime;     /**< Up to 255 bytes. Default: "application/octet-stream". */
     const char *metadata_mime; /**< Likewise. Default: WEIR_MIME_COMPOSITE. */
     weir_payload payload;      /**< Such as credentials. It must fit one frame. */
-    weir_duration
-        keepalive; /**< Between keepalives. Default: 20 s, or a quarter of a short lifetime. */
+    /** Between keepalives. Default: 20 s, or a quarter of a short lifetime. */
+    weir_duration keepalive;
     weir_duration lifetime; /**< The silence after which either end gives up. Default: 90 s. */
+    WEIR_RESERVED;
 } weir_rsocket_setup;
 
 /** How to be a client. A field that is zero takes its default. */
-typedef struct weir_rsocket_client {
+typedef struct weir_rsocket_client_options {
     weir_rsocket_setup setup;
     weir_rsocket_handlers handlers; /**< For the server's requests. */
     weir_rsocket_limits limits;
     /** Where the connection lives. Default: the loop that acquires it; in a pool, the pool's home. */
     weir_loop *loop;
-} weir_rsocket_client;
+    WEIR_RESERVED;
+} weir_rsocket_client_options;
 
 /**
  * A resource of `weir_rsocket *`, over the `weir_socket *` that @p connect gives, such as weir_connect().
@@ -115,11 +119,11 @@ typedef struct weir_rsocket_client {
  * @param options  Copied; NULL for the defaults.
  * @param ctx      For the handlers.
  */
-WEIR_NEW weir_resource *weir_rsocket_connect(weir_task *connect, const weir_rsocket_client *options,
-                                             void *ctx);
+WEIR_NEW weir_resource *weir_rsocket_connect(weir_task *connect,
+                                             const weir_rsocket_client_options *options, void *ctx);
 
 /** How to be a server. A field that is zero takes its default. */
-typedef struct weir_rsocket_server {
+typedef struct weir_rsocket_server_options {
     /**
      * Makes the task that decides on a SETUP, which is lent until that has ended. Its failure rejects
      * the client, with its message; its value is each call's `session`. No request is read, or sent,
@@ -130,7 +134,8 @@ typedef struct weir_rsocket_server {
     weir_rsocket_limits limits;
     weir_duration setup_timeout; /**< For the SETUP to come and be accepted. Default: 10 s. */
     size_t max_clients;          /**< As in weir_serve_options. */
-} weir_rsocket_server;
+    WEIR_RESERVED;
+} weir_rsocket_server_options;
 
 /**
  * weir_serve() of RSocket to each of @p clients, such as weir_accept() gives. Whatever one of them
@@ -138,8 +143,8 @@ typedef struct weir_rsocket_server {
  *
  * @param options  Copied.
  */
-WEIR_NEW weir_task *weir_rsocket_serve(weir_flow *clients, const weir_rsocket_server *options,
-                                       void *ctx);
+WEIR_NEW weir_task *weir_rsocket_serve(weir_flow *clients,
+                                       const weir_rsocket_server_options *options, void *ctx);
 
 /**
  * Request-response: give the weir_payload that answers @p payload, which is empty if the peer completes

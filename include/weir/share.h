@@ -10,7 +10,7 @@
  * - A run that ended without being cancelled is never started again, and its failure goes to every
  *   subscriber, later ones too.
  *
- * The home is the loop given to weir_task_home() or weir_flow_home(), or else that of the first
+ * The home is the loop given to weir_home() or weir_flow_home(), or else that of the first
  * subscriber, for as long as there is a run. Other loops reach it through a boundary. If it is only
  * some thread's weir_run(), which could return at any time, they fail with WEIR_EINVAL.
  */
@@ -44,7 +44,7 @@ WEIR_NEW weir_flow *weir_stream(weir_flow *in, size_t subscribers);
 WEIR_NEW weir_flow *weir_signal(weir_flow *in, weir_fold_fn *fold, void *ctx);
 
 /** Make @p loop the home of a weir_memo() that was just made. */
-WEIR_NEW weir_task *weir_task_home(weir_task *memo, weir_loop *loop);
+WEIR_NEW weir_task *weir_home(weir_task *memo, weir_loop *loop);
 
 /** Make @p loop the home of a weir_stream() or weir_signal() that was just made. */
 WEIR_NEW weir_flow *weir_flow_home(weir_flow *publisher, weir_loop *loop);

@@ -90,6 +90,7 @@ typedef struct weir_transformer {
     int (*step)(void *ctx, void *state, const void *item, weir_outlet *outlet);
     /** When the input has ended or `step` has stopped; not after a failure. */
     int (*flush)(void *ctx, void *state, weir_outlet *outlet);
+    WEIR_RESERVED;
 } weir_transformer;
 
 /** weir_mapcat() with state for each run. What was put before a failure is delivered first. */
@@ -130,10 +131,10 @@ WEIR_NEW weir_flow *weir_flow_attempt(weir_flow *in);
 WEIR_NEW weir_flow *weir_stop_on(weir_flow *in, weir_task *trigger);
 
 /** Makes the flow that takes over after @p error, which stays alive until that flow has ended. */
-typedef weir_flow *weir_recover_fn(void *ctx, const weir_error *error);
+typedef weir_flow *weir_flow_recover_fn(void *ctx, const weir_error *error);
 
 /** If @p in fails, let it end and go on with what @p recover makes; but never after a cancel. */
-WEIR_NEW weir_flow *weir_recover(weir_flow *in, weir_recover_fn *recover, void *ctx);
+WEIR_NEW weir_flow *weir_flow_recover(weir_flow *in, weir_flow_recover_fn *recover, void *ctx);
 
 /** weir_retry(), for a flow: if @p in fails, run it again from its start, items and all. */
 WEIR_NEW weir_flow *weir_flow_retry(weir_flow *in, const weir_retry_options *options, void *ctx);

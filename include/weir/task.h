@@ -45,10 +45,10 @@ WEIR_NEW weir_task *weir_then(weir_task *task, const weir_type *type, weir_task_
 WEIR_NEW weir_task *weir_seq(weir_task *first, weir_task *second);
 
 /** Makes the task that takes over after @p error, which stays alive until that task has ended. */
-typedef weir_task *weir_task_recover_fn(void *ctx, const weir_error *error);
+typedef weir_task *weir_recover_fn(void *ctx, const weir_error *error);
 
 /** If @p task fails, run the task that @p recover makes. A cancellation is not recovered from. */
-WEIR_NEW weir_task *weir_task_recover(weir_task *task, weir_task_recover_fn *recover, void *ctx);
+WEIR_NEW weir_task *weir_recover(weir_task *task, weir_recover_fn *recover, void *ctx);
 
 /**
  * Run all @p tasks at once, and give @p combine of their values.
@@ -113,8 +113,9 @@ typedef struct weir_retry_options {
     weir_duration max_delay; /**< The cap. Default: 30 s, or `delay` if that is longer. */
     double factor;           /**< Each delay over the one before; at least 1. Default: 2. */
     bool no_jitter;          /**< By default each delay is shortened by a random 0 to 50%. */
-    /** Whether @p error is worth another attempt. Default: all but a cancellation are. */
-    bool (*should_retry)(void *ctx, const weir_error *error);
+    /** Whether @p error, of @p attempt (from 1), is worth another. Default: all but a cancellation are. */
+    bool (*should_retry)(void *ctx, const weir_error *error, size_t attempt);
+    WEIR_RESERVED;
 } weir_retry_options;
 
 /**

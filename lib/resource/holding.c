@@ -42,7 +42,7 @@ weir_resource *weir_resource_new(weir_task *acquire, weir_task_fn *release, void
 }
 
 struct inspection {
-    weir_inspect_fn *fn;
+    weir_resource_via_fn *fn;
     void *ctx;
     const void *value;
     bool gives_result;
@@ -56,15 +56,15 @@ static int inspect(weir_job *job, void *ctx, void *out) {
     return result;
 }
 
-weir_task *weir__inspect_via(weir_executor *executor, const weir_type *type, weir_inspect_fn *fn,
-                             void *ctx, const void *value) {
+weir_task *weir__inspect_via(weir_executor *executor, const weir_type *type,
+                             weir_resource_via_fn *fn, void *ctx, const void *value) {
     struct inspection inspection = {fn, ctx, value, type == &weir_int_type};
     return weir_capture(weir_via(executor, type, inspect, &inspection), sizeof inspection);
 }
 
 /* The opening job keeps the executor alive. */
 weir_resource *weir_resource_via(weir_executor *executor, const weir_type *type, weir_via_fn *open,
-                                 weir_inspect_fn *close, void *ctx) {
+                                 weir_resource_via_fn *close, void *ctx) {
     weir_task *acquire = weir_via(executor, type, open, ctx);
     struct resource_desc draft = weir__resource_draft("weir_resource_via", &acquire);
     draft.desc.ctx = ctx;

@@ -12,6 +12,7 @@ weir_retry_options weir__backoff_policy(weir_desc *draft, const weir_retry_optio
         policy.max_delay = policy.delay > weir_seconds(30) ? policy.delay : weir_seconds(30);
     if (policy.factor == 0)
         policy.factor = 2;
+    weir_need_unused(draft, policy.reserved);
     weir_need(draft, policy.factor >= 1, "a factor of at least 1");
     return policy;
 }
@@ -19,7 +20,7 @@ weir_retry_options weir__backoff_policy(weir_desc *draft, const weir_retry_optio
 bool weir__backoff_next(struct backoff *backoff, const weir_retry_options *policy,
                         const weir_node *node, const weir_error *error, weir_duration *delay) {
     if (node->cancelled || weir__is_cancel(error) || ++backoff->failures >= policy->attempts ||
-        (policy->should_retry && !policy->should_retry(node->desc->ctx, error)))
+        (policy->should_retry && !policy->should_retry(node->desc->ctx, error, backoff->failures)))
         return false;
     backoff->delay =
         backoff->failures == 1 ? (double)policy->delay : backoff->delay * policy->factor;

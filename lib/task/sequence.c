@@ -100,7 +100,7 @@ weir_task *weir_seq(weir_task *first, weir_task *second) {
 
 struct recover_task {
     weir_desc desc;
-    weir_task_recover_fn *recover;
+    weir_recover_fn *recover;
 };
 
 struct recover_run {
@@ -124,9 +124,9 @@ static void recover_step(weir_node *node) {
 static const weir_kind recover_kind = {
     .size = sizeof(struct recover_run), .start = weir__wrap_start, .step = recover_step};
 
-weir_task *weir_task_recover(weir_task *task, weir_task_recover_fn *recover, void *ctx) {
+weir_task *weir_recover(weir_task *task, weir_recover_fn *recover, void *ctx) {
     struct recover_task draft = {
-        {DRAFT(recover_kind, "weir_task_recover", type_of(task)), OVER(task), .ctx = ctx}, recover};
+        {DRAFT(recover_kind, "weir_recover", type_of(task)), OVER(task), .ctx = ctx}, recover};
     weir_need(&draft.desc, recover, "a function");
     return weir_task_new(&draft.desc, sizeof draft);
 }

@@ -80,15 +80,15 @@ static weir_flow *build_stages(void *ctx, weir_flow *in) {
 }
 
 jobject weir_jvm_processor(JNIEnv *env, weir_loop *loop, const weir_type *type,
-                           weir_stages_fn *stages, void *ctx,
-                           const weir_processor_options *options) {
+                           const weir_processor_options *options, weir_stages_fn *stages,
+                           void *ctx) {
     weir_processor_options given = options ? *options : (weir_processor_options){0};
     struct checked_stages checked = {stages, ctx, NULL};
     given.input = off_the_loop(given.input);
     int result = get_ready(env);
     if (result < 0 || (result = jvm_check_type("weir_jvm_processor", type)) < 0)
         return throw_in_java(env, result);
-    weir_rs_processor *processor = weir_processor(loop, type, build_stages, &checked, &given);
+    weir_rs_processor *processor = weir_processor(loop, type, &given, build_stages, &checked);
     if (!processor)
         return throw_in_java(env, weir_error_current());
     result = jvm_check_type("weir_jvm_processor", checked.type);

@@ -21,7 +21,7 @@ static struct probe *downstream;
 
 static weir_rs_processor *make(void) {
     weir_rs_processor *processor;
-    CALL("the factory", processor = weir__kit.processor(weir__kit.ctx));
+    CALL("the factory", processor = weir__kit.processor(weir__kit_ctx));
     INSIST(processor, THIS_RULE, "the factory gave no processor");
     return processor;
 }

@@ -21,7 +21,7 @@ static weir_rs_publisher *make(int64_t count) {
         weir__trial_skip("needs a publisher with no end");
     if (count > weir__kit.max_count)
         weir__trial_skip("needs a publisher of %" PRId64 " items", count);
-    CALL("the factory", publisher = weir__kit.publisher(weir__kit.ctx, count));
+    CALL("the factory", publisher = weir__kit.publisher(weir__kit_ctx, count));
     INSIST(publisher, THIS_RULE, "the factory gave no publisher");
     return publisher;
 }
@@ -75,7 +75,7 @@ static struct probe *completed(void) {
 
 static struct probe *failed(void) {
     weir_rs_publisher *publisher;
-    CALL("the factory", publisher = weir__kit.failing_publisher(weir__kit.ctx));
+    CALL("the factory", publisher = weir__kit.failing_publisher(weir__kit_ctx));
     INSIST(publisher, THIS_RULE, "the factory gave no failing publisher");
     struct probe *probe = join_alone(publisher, WEIR_RS_UNBOUNDED, PASSIVE);
     request_all(probe);

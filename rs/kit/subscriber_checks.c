@@ -13,7 +13,7 @@ enum {
 
 static struct feed *make(void) {
     weir_rs_subscriber *subscriber;
-    CALL("the factory", subscriber = weir__kit.subscriber(weir__kit.ctx));
+    CALL("the factory", subscriber = weir__kit.subscriber(weir__kit_ctx));
     INSIST(subscriber, THIS_RULE, "the factory gave no subscriber");
     return weir__feed_new(subscriber);
 }
@@ -26,7 +26,7 @@ static struct feed *start(void) {
 
 static void prod(void *feed) {
     if (weir__kit.demand)
-        CALL("demand", weir__kit.demand(weir__kit.ctx, ((struct feed *)feed)->subscriber));
+        CALL("demand", weir__kit.demand(weir__kit_ctx, ((struct feed *)feed)->subscriber));
 }
 
 static void await_demand(struct feed *feed) {
@@ -55,7 +55,7 @@ static struct feed *start_with_items(void) {
 static void dismiss(struct feed *feed) {
     if (!weir__kit.dismiss)
         weir__trial_skip("needs a way to dismiss the subscriber");
-    CALL("dismiss", weir__kit.dismiss(weir__kit.ctx, feed->subscriber));
+    CALL("dismiss", weir__kit.dismiss(weir__kit_ctx, feed->subscriber));
     INSIST(SOON(feed->cancelled), "2.6", "did not cancel when it was dismissed");
 }
 
@@ -151,7 +151,7 @@ static void takes_failure_at_any_time(void) {
 
 static int64_t processed(const struct feed *feed) {
     int64_t count;
-    CALL("processed", count = weir__kit.processed(weir__kit.ctx, feed->subscriber));
+    CALL("processed", count = weir__kit.processed(weir__kit_ctx, feed->subscriber));
     return count;
 }
 

@@ -25,6 +25,7 @@ struct record {
 };
 
 weir_rs_kit weir__kit;
+void *weir__kit_ctx;
 static struct record *record;
 static pthread_t checker;
 static const char *current_call = "";
@@ -166,10 +167,11 @@ static void explain_death(const struct record *shared, bool hung, int status,
              (int)sizeof shared->during - 1, *shared->during ? shared->during : "another thread");
 }
 
-static _Noreturn void be_child(const weir_rs_kit *kit, struct record *shared, void (*prepare)(void),
-                               const struct check *check) {
+static _Noreturn void be_child(const weir_rs_kit *kit, void *ctx, struct record *shared,
+                               void (*prepare)(void), const struct check *check) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     weir__kit = *kit;
+    weir__kit_ctx = ctx;
     record = shared;
     checker = pthread_self();
     if (prepare)
@@ -182,8 +184,8 @@ static int cannot_start(int code) {
     return weir_fail(code, "weir_rs_verify: start a process: %s", weir_strerror(code));
 }
 
-int weir__trial_run(const weir_rs_kit *kit, void (*prepare)(void), const struct check *check,
-                    struct finding *finding) {
+int weir__trial_run(const weir_rs_kit *kit, void *ctx, void (*prepare)(void),
+                    const struct check *check, struct finding *finding) {
     struct record *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
@@ -191,7 +193,7 @@ int weir__trial_run(const weir_rs_kit *kit, void (*prepare)(void), const struct 
     fflush(stdout); /* or a child that calls exit would write it a second time */
     pid_t child = fork();
     if (child == 0)
-        be_child(kit, shared, prepare, check);
+        be_child(kit, ctx, shared, prepare, check);
     int result = child < 0 ? cannot_start(-errno) : 0, status = -1;
     if (child > 0) {
         bool hung = !watch(child, shared, kit->patience, &status);

@@ -29,12 +29,13 @@ struct finding {
 };
 
 /* Run `prepare`, which may be NULL, and `check` in a child. 0, or why there could be none. */
-int weir__trial_run(const weir_rs_kit *kit, void (*prepare)(void), const struct check *check,
-                    struct finding *finding);
+int weir__trial_run(const weir_rs_kit *kit, void *ctx, void (*prepare)(void),
+                    const struct check *check, struct finding *finding);
 
 /* The rest is for the child. */
 
 extern weir_rs_kit weir__kit;
+extern void *weir__kit_ctx;
 
 _Noreturn void weir__trial_fail(const char *rule, const char *format, ...) WEIR_PRINTF(2);
 _Noreturn void weir__trial_skip(const char *format, ...) WEIR_PRINTF(1);

@@ -1,4 +1,6 @@
 /* Which checks to run, and how their findings become a verdict for each rule. */
+#include <weir/node.h>
+
 #include "lib/thread.h"
 #include "lib/util.h"
 #include "rs/kit/checks.h"
@@ -83,12 +85,13 @@ static const char *blamed(const struct finding *finding, const struct check *che
     return *finding->rule ? finding->rule : check->rule;
 }
 
-static int run_checks(const weir_rs_kit *kit, const struct check *checks, weir_rs_report *report) {
+static int run_checks(const weir_rs_kit *kit, void *ctx, const struct check *checks,
+                      weir_rs_report *report) {
     for (const struct check *check = checks; check->rule; check++) {
         struct finding finding;
         if (!is_chosen(kit, check->rule))
             continue;
-        int result = weir__trial_run(kit, NULL, check, &finding);
+        int result = weir__trial_run(kit, ctx, NULL, check, &finding);
         if (result < 0)
             return result;
         judge(report, blamed(&finding, check), finding.outcome, finding.detail);
@@ -102,12 +105,12 @@ static int run_checks(const weir_rs_kit *kit, const struct check *checks, weir_r
 }
 
 /* 1 if a check failed, which settles 4.1. */
-static int run_on_processor(const weir_rs_kit *kit, void (*prepare)(void),
+static int run_on_processor(const weir_rs_kit *kit, void *ctx, void (*prepare)(void),
                             const struct check *checks, weir_rs_report *report) {
     for (const struct check *check = checks; check->rule; check++) {
         struct finding finding;
         char detail[sizeof report->verdicts->detail];
-        int result = weir__trial_run(kit, prepare, check, &finding);
+        int result = weir__trial_run(kit, ctx, prepare, check, &finding);
         if (result < 0)
             return result;
         if (finding.outcome == WEIR_RS_FAILED) {
@@ -119,18 +122,18 @@ static int run_on_processor(const weir_rs_kit *kit, void (*prepare)(void),
     return 0;
 }
 
-static int run_processor(const weir_rs_kit *kit, weir_rs_report *report) {
+static int run_processor(const weir_rs_kit *kit, void *ctx, weir_rs_report *report) {
     int result = 0;
     if (is_chosen(kit, "4.1")) {
-        result =
-            run_on_processor(kit, weir__processor_as_publisher, weir__publisher_checks, report);
+        result = run_on_processor(kit, ctx, weir__processor_as_publisher, weir__publisher_checks,
+                                  report);
         if (result == 0)
-            result = run_on_processor(kit, weir__processor_as_subscriber, weir__subscriber_checks,
-                                      report);
+            result = run_on_processor(kit, ctx, weir__processor_as_subscriber,
+                                      weir__subscriber_checks, report);
         if (result == 0)
             judge(report, "4.1", WEIR_RS_PASSED, "");
     }
-    return result < 0 ? result : run_checks(kit, weir__processor_checks, report);
+    return result < 0 ? result : run_checks(kit, ctx, weir__processor_checks, report);
 }
 
 static void explain_absence(const weir_rs_kit *kit, const struct check *checks, const char *why,
@@ -140,7 +143,7 @@ static void explain_absence(const weir_rs_kit *kit, const struct check *checks, 
             judge(report, check->rule, WEIR_RS_UNTESTED, why);
 }
 
-static int run_all(const weir_rs_kit *kit, weir_rs_report *report) {
+static int run_all(const weir_rs_kit *kit, void *ctx, weir_rs_report *report) {
     static const struct check both[] = {{"4.1", NULL}, {"4.2", NULL}, {0}};
     if (!kit->publisher)
         explain_absence(kit, weir__publisher_checks, "needs a publisher", report);
@@ -148,10 +151,10 @@ static int run_all(const weir_rs_kit *kit, weir_rs_report *report) {
         explain_absence(kit, weir__subscriber_checks, "needs a subscriber", report);
     if (!kit->processor)
         explain_absence(kit, both, "needs a processor", report);
-    int result = kit->publisher ? run_checks(kit, weir__publisher_checks, report) : 0;
+    int result = kit->publisher ? run_checks(kit, ctx, weir__publisher_checks, report) : 0;
     if (result == 0 && kit->subscriber)
-        result = run_checks(kit, weir__subscriber_checks, report);
-    return result == 0 && kit->processor ? run_processor(kit, report) : result;
+        result = run_checks(kit, ctx, weir__subscriber_checks, report);
+    return result == 0 && kit->processor ? run_processor(kit, ctx, report) : result;
 }
 
 static weir_rs_kit with_defaults(weir_rs_kit kit) {
@@ -166,6 +169,8 @@ static const char *lack_of(const weir_rs_kit *kit) {
         return "a publisher, a subscriber or a processor";
     if ((kit->subscriber || kit->processor) && !kit->item)
         return "an item to give to a subscriber or a processor";
+    if (!weir_is_unused(kit->reserved))
+        return WEIR_UNUSED_ROOM;
     if (kit->max_count < 0)
         return "a max_count that is not negative";
     if (kit->quiet >= kit->patience)
@@ -192,7 +197,7 @@ static int first_failure(const weir_rs_report *report) {
     return 0;
 }
 
-int weir_rs_verify(const weir_rs_kit *kit, weir_rs_report *report) {
+int weir_rs_verify(const weir_rs_kit *kit, void *ctx, weir_rs_report *report) {
     if (report)
         clear(report);
     if (!kit || !report)
@@ -203,7 +208,7 @@ int weir_rs_verify(const weir_rs_kit *kit, weir_rs_report *report) {
         return weir_fail(WEIR_EINVAL, "weir_rs_verify: needs %s", lack);
     int result = weir__may_block("weir_rs_verify");
     if (result == 0)
-        result = run_all(&full, report);
+        result = run_all(&full, ctx, report);
     return result < 0 ? result : first_failure(report);
 }
 

@@ -50,7 +50,7 @@ static void must_nats(natsStatus status) {
 
 /* Run what `make` makes, with a client of its own. */
 static void run(weir_task *(*make)(weir_nats *nats, int64_t count), int64_t count) {
-    weir_nats *nats = weir_nats_new(&(weir_nats_options){.url = server.url});
+    weir_nats *nats = weir_nats_new(&(weir_nats_options){.url = server.url}, NULL);
     int result = weir_run(make(nats, count), NULL);
     must(result == 0, weir_error_message());
     weir_nats_free(nats);
@@ -63,10 +63,10 @@ static int to_payload(void *ctx, const void *number, void *out) {
 }
 
 static weir_task *fill(weir_nats *nats, int64_t count) {
-    weir_nats_stream stream = {.name = "B", .subject = "b", .in_memory = true};
+    weir_nats_stream_options stream = {.name = "B", .subject = "b", .in_memory = true};
     weir_flow *payloads = weir_map(weir_range(0, count), &weir_bytes_type, to_payload, NULL);
     return weir_seq(weir_nats_add_stream(nats, &stream),
-                    weir_nats_publish(nats, payloads, &(weir_nats_sink){.subject = "b"}));
+                    weir_nats_publish(payloads, nats, &(weir_nats_sink_options){.subject = "b"}));
 }
 
 static void add(const char *payload) {
@@ -84,9 +84,9 @@ static weir_task *handle(void *slow, const void *message) {
 
 static weir_task *consume(weir_nats *nats, int64_t count) {
     bool slow = count == SLOW_COUNT;
-    weir_nats_source source = {.stream = "B", .consumer = consumer, .until_drained = slow};
+    weir_nats_source_options source = {.stream = "B", .consumer = consumer, .until_drained = slow};
     weir_flow *messages = weir_take(weir_nats_messages(nats, &source), (size_t)count);
-    return weir_nats_consume(nats, messages, 1, handle, slow ? nats : NULL);
+    return weir_nats_consume(messages, nats, 1, handle, slow ? nats : NULL);
 }
 
 static void with_weir(void) {

@@ -76,7 +76,7 @@ static uint64_t converse(weir_task_fn *use) {
     must(weir_address_parse("127.0.0.1:0", &address));
     weir_socket *listener = weir_listen(&address);
     address = weir_socket_address(listener);
-    weir_rsocket_server server = {.handlers = {.request = on_request, .stream = on_stream}};
+    weir_rsocket_server_options server = {.handlers = {.request = on_request, .stream = on_stream}};
     weir_task *serve = weir_rsocket_serve(weir_take(weir_accept(listener), 1), &server, NULL);
     weir_socket_unref(listener);
     must(weir_start(weir_worker(0), serve, NULL, NULL, NULL));

@@ -191,7 +191,7 @@ static int use_pool(weir_proc *p, void *ctx, void *out) {
         ++*(uint64_t *)weir_lease_value(lease);
         if (users->yields)
             weir_yield(p);
-        weir_lease_drop(lease);
+        weir_lease_unref(lease);
     }
     return 0;
 }

@@ -133,7 +133,7 @@ weir_rs_publisher *puppet_publisher(struct puppet *puppet) {
 
 weir_flow *puppet_flow(struct puppet *puppet, size_t capacity, weir_executor *executor) {
     return weir_subscribe(puppet_publisher(puppet), &counted_type,
-                          &(weir_subscribe_options){capacity, executor});
+                          &(weir_subscribe_options){.capacity = capacity, .executor = executor});
 }
 
 void puppet_greet(struct puppet *puppet) {

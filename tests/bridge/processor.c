@@ -17,8 +17,10 @@ struct rig {
 
 static void set_up(struct rig *rig, uint64_t seed) {
     rig->loop = weir_loop_new_virtual(seed);
-    rig->processor = weir_processor(rig->loop, &counted_type, rig->stages, NULL,
-                                    &(weir_processor_options){{CAPACITY, NULL}, rig->subscribers});
+    rig->processor = weir_processor(
+        rig->loop, &counted_type,
+        &(weir_processor_options){.input.capacity = CAPACITY, .subscribers = rig->subscribers},
+        rig->stages, NULL);
     cr_assert(rig->processor, "%s", weir_error_message());
     weir_rs_publisher *source = puppet_publisher(&rig->puppet);
     source->ops->subscribe(source, &rig->processor->subscriber);
@@ -197,7 +199,7 @@ static weir_flow *owning(void *released, weir_flow *in) {
 Test(processor, flow_of_one_that_is_never_used_ends_with_the_last_reference) {
     weir_loop *loop = weir_loop_new_virtual(0);
     tally released = {0};
-    weir_rs_processor *processor = weir_processor(loop, &counted_type, owning, &released, NULL);
+    weir_rs_processor *processor = weir_processor(loop, &counted_type, NULL, owning, &released);
     settle(loop);
     cr_expect_eq(tally_get(&released), 0);
     processor->publisher.ops->unref(&processor->publisher);
@@ -210,8 +212,9 @@ Test(processor, items_reach_every_subscriber_across_threads) {
     struct producer producer = {.count = scaled_rounds(200000)};
     struct probe probes[] = {{.at_first = WEIR_RS_UNBOUNDED}, {.at_first = 1, .per_item = 1}};
     weir_rs_publisher *source = weir_publisher(weir_worker(0), produced_by(&producer));
-    weir_rs_processor *processor = weir_processor(weir_worker(1), &counted_type, NULL, NULL,
-                                                  &(weir_processor_options){{0, weir_blk()}, 2});
+    weir_rs_processor *processor = weir_processor(
+        weir_worker(1), &counted_type,
+        &(weir_processor_options){.input.executor = weir_blk(), .subscribers = 2}, NULL, NULL);
     source->ops->subscribe(source, &processor->subscriber);
     source->ops->unref(source);
     for (size_t i = 0; i < 2; i++)
@@ -232,6 +235,6 @@ Test(processor, bad_arguments_give_no_processor) {
     cr_expect_null(weir_processor(NULL, &counted_type, NULL, NULL, NULL));
     cr_expect_null(weir_processor(weir_worker(0), NULL, NULL, NULL, NULL));
     cr_expect(strstr(weir_error_message(), "weir_processor"));
-    cr_expect_null(weir_processor(weir_worker(0), &counted_type, faulty, NULL, NULL));
+    cr_expect_null(weir_processor(weir_worker(0), &counted_type, NULL, faulty, NULL));
     cr_expect(strstr(weir_error_message(), "weir_buffer"));
 }

@@ -20,7 +20,8 @@ static int take_published(weir_proc *p, weir_loop *loop, weir_executor *executor
     weir_rs_publisher *publisher = weir_publisher(loop, counting(ITEMS));
     if (!publisher)
         return current_failure();
-    weir_flow *flow = weir_subscribe(publisher, COUNTED, &(weir_subscribe_options){4, executor});
+    weir_flow *flow = weir_subscribe(
+        publisher, COUNTED, &(weir_subscribe_options){.capacity = 4, .executor = executor});
     publisher->ops->unref(publisher);
     return weir_await(p, expect_counting(flow, ITEMS), NULL);
 }
@@ -40,7 +41,7 @@ static weir_flow *through_text(void *ctx, weir_flow *in) {
 
 static int take_processed(weir_proc *p, weir_loop *loop) {
     weir_processor_options options = {.input.capacity = 4};
-    weir_rs_processor *processor = weir_processor(loop, COUNTED, through_text, NULL, &options);
+    weir_rs_processor *processor = weir_processor(loop, COUNTED, &options, through_text, NULL);
     if (!processor)
         return current_failure();
     weir_rs_publisher *source = weir_publisher(loop, counting(ITEMS));
@@ -127,9 +128,10 @@ static void on_server_end(void *place, const weir_error *error, const void *valu
 /* It ends when its client has gone, or with its loop. */
 static int start_server(weir_loop *loop, int fd) {
     static weir_socket *socket;
-    weir_rsocket_server options = {.accept = admit,
-                                   .handlers = {answer, answer, stream_numbers, echo_channel, NULL},
-                                   .limits.fragment_size = 64};
+    weir_rsocket_server_options options = {
+        .accept = admit,
+        .handlers = {answer, answer, stream_numbers, echo_channel, NULL},
+        .limits.fragment_size = 64};
     socket = weir_socket_adopt(fd);
     weir_flow *clients = weir_from_task(weir_call(&weir_socket_type, hand_over, (void *)&socket));
     int result = weir_start(loop, weir_rsocket_serve(clients, &options, NULL), on_server_end,
@@ -141,7 +143,7 @@ static int start_server(weir_loop *loop, int fd) {
 
 /* Payloads are longer than a fragment. */
 static int talk(weir_proc *p, weir_loop *server_loop, weir_task_fn *use) {
-    weir_rsocket_client options = {.limits.fragment_size = 64};
+    weir_rsocket_client_options options = {.limits.fragment_size = 64};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;

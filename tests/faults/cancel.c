@@ -69,7 +69,7 @@ CANCELS(an_accept) {
 }
 
 CANCELS(a_child_process) {
-    return weir_drain(weir_process((const char *const[]){"sleep", "600", NULL}, NULL, NULL));
+    return weir_drain(weir_process(NULL, (const char *const[]){"sleep", "600", NULL}, NULL));
 }
 
 CANCELS(a_wait_for_a_signal) {
@@ -90,7 +90,7 @@ static weir_task *use_stream(void *ctx, const void *peer) {
 
 CANCELS(an_rsocket_stream) {
     weir_socket *socket = silent_socket();
-    weir_rsocket_client options = {.setup.lifetime = weir_millis(300)};
+    weir_rsocket_client_options options = {.setup.lifetime = weir_millis(300)};
     weir_task *connect = weir_value(&weir_socket_type, (void *)&socket);
     weir_socket_unref(socket);
     return weir_with(weir_rsocket_connect(connect, &options, NULL), VOID, use_stream, NULL);

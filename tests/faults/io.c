@@ -91,7 +91,7 @@ SWEEP(io, pipes) {
 SWEEP(io, child_processes) {
     const char *const cat[] = {"cat", NULL};
     weir_process_options options = {.capture_errors = true};
-    return weir_await(p, expect_lines(weir_process(cat, lines(), &options)), NULL);
+    return weir_await(p, expect_lines(weir_process(lines(), cat, &options)), NULL);
 }
 
 static int send_signal(void *ctx, void *out) {

@@ -61,7 +61,8 @@ static void deallocate(void *ctx, void *block, size_t size) {
 }
 
 void heap_install(bool no_caches) {
-    if (weir_set_allocator(&(weir_allocator){allocate, deallocate, no_caches}, NULL) < 0)
+    if (weir_set_allocator(&(weir_allocator){allocate, deallocate, .no_caches = no_caches}, NULL) <
+        0)
         errx(EXIT_FAILURE, "%s", weir_error_message());
 }
 

@@ -92,7 +92,7 @@ SWEEP(threads, push_sources) {
 }
 
 SWEEP(threads, publishers_on_another_loop, .has_threads = true) {
-    weir_task *memo = weir_task_home(weir_memo(weir_collect(counting(5))), weir_worker(0));
+    weir_task *memo = weir_home(weir_memo(weir_collect(counting(5))), weir_worker(0));
     weir_flow *stream = weir_stream(weir_flatten(weir_from_task(memo), COUNTED), 1);
     return weir_await(p, expect_counting(weir_flow_home(stream, weir_worker(1)), 5), NULL);
 }

@@ -117,7 +117,7 @@ Test(arguments, a_null_function) {
     expect_invalid(weir_mapcat, IN, ITEM, NULL, NULL);
     expect_invalid(weir_transform, IN, NULL, NULL);
     expect_invalid(weir_transform, IN, &(weir_transformer){.type = ITEM}, NULL);
-    expect_invalid(weir_recover, IN, NULL, NULL);
+    expect_invalid(weir_flow_recover, IN, NULL, NULL);
     expect_invalid(weir_using, weir_first(IN), ITEM, NULL, NULL, NULL);
     expect_invalid(weir_zip, WEIR_FLOWS(IN), ITEM, NULL, NULL);
     expect_invalid(weir_flat_map, IN, 1, ITEM, NULL, NULL);
@@ -136,7 +136,8 @@ Test(arguments, a_null_type) {
     expect_invalid(weir_mapcat, IN, NULL, twice, NULL);
     expect_invalid(weir_flatten, weir_partition(IN, 1), NULL);
     expect_invalid(weir_transform, IN, &(weir_transformer){.step = put_null}, NULL);
-    expect_invalid(weir_transform, IN, &(weir_transformer){ITEM, NULL, "x", put_null, NULL}, NULL);
+    expect_invalid(weir_transform, IN,
+                   &(weir_transformer){.type = ITEM, .state = "x", .step = put_null}, NULL);
     expect_invalid(weir_concat, NULL, WEIR_FLOWS(IN));
     expect_invalid(weir_zip, WEIR_FLOWS(IN), NULL, as_digits, NULL);
     expect_invalid(weir_flat_map, IN, 1, NULL, no_items, NULL);
@@ -173,7 +174,7 @@ Test(arguments, an_input_of_the_wrong_type) {
 
 static void expect_bad_results_refused(void *mistyped, int code) {
     expect_error(weir_unfold(ITEM, NULL, NULL, bad_page, mistyped), code, "weir_unfold");
-    expect_error(weir_recover(script("!"), bad_recovery, mistyped), code, "weir_recover");
+    expect_error(weir_flow_recover(script("!"), bad_recovery, mistyped), code, "weir_flow_recover");
     expect_error(weir_using(weir_first(IN), ITEM, bad_flow, NULL, mistyped), code, "weir_using");
     expect_error(weir_using(weir_first(IN), ITEM, no_items, bad_task, mistyped), code,
                  "weir_using");

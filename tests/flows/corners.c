@@ -15,7 +15,7 @@ Test(corners, a_subscriber_that_took_the_failure_ends_with_the_source) {
     FOR_EACH_SEED(seed) {
         weir_flow *stream = weir_stream(script("1 @10 !"), 2);
         weir_flow *slow = weir_skip(weir_rate_limit(weir_ref(stream), MS(100), 1), SIZE_MAX);
-        weir_flow *prompt = weir_recover(stream, give_nine, NULL);
+        weir_flow *prompt = weir_flow_recover(stream, give_nine, NULL);
         weir_flow *both = weir_merge(&item_type, WEIR_FLOWS(prompt, slow));
         struct run seen = observe(both, (struct plan){.stop_after = 2}, seed, CHECKED);
         cr_expect_str_eq(seen.trace, "1 @10 9 .");

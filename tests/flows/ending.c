@@ -48,15 +48,17 @@ static weir_flow *fall_back(void *text, const weir_error *error) {
 }
 
 Test(ending, recover_goes_on_once_the_input_has_ended) {
-    expect_flow(weir_recover(script("1 @10 !"), fall_back, "2 @5 3"), "1 @10 (boom) 2 @15 3 .");
-    expect_flow(weir_recover(lingering(script("1 !"), 7), fall_back, "2"), "1 @7 (boom) 2 .");
-    expect_flow(weir_recover(items(1, 2), fall_back, "9"), "1 2 .");
+    expect_flow(weir_flow_recover(script("1 @10 !"), fall_back, "2 @5 3"),
+                "1 @10 (boom) 2 @15 3 .");
+    expect_flow(weir_flow_recover(lingering(script("1 !"), 7), fall_back, "2"), "1 @7 (boom) 2 .");
+    expect_flow(weir_flow_recover(items(1, 2), fall_back, "9"), "1 2 .");
 }
 
 Test(ending, recover_recovers_only_once_and_never_from_a_cancel) {
-    expect_flow(weir_recover(script("!"), fall_back, "2 !"), "(boom) 2 !");
-    expect_flow(weir_recover(script("..."), fall_back, "2"), "@5 cancelled", .cancel_at = 5);
-    expect_flow(weir_recover(script("!"), fall_back, "..."), "(boom) @5 cancelled", .cancel_at = 5);
+    expect_flow(weir_flow_recover(script("!"), fall_back, "2 !"), "(boom) 2 !");
+    expect_flow(weir_flow_recover(script("..."), fall_back, "2"), "@5 cancelled", .cancel_at = 5);
+    expect_flow(weir_flow_recover(script("!"), fall_back, "..."), "(boom) @5 cancelled",
+                .cancel_at = 5);
 }
 
 static int note_error(void *error, const void *item) {
@@ -71,18 +73,20 @@ static weir_flow *fall_back_later(void *ctx, const weir_error *error) {
 }
 
 Test(ending, recover_keeps_the_error_for_the_new_flow) {
-    expect_flow(weir_recover(script("!"), fall_back_later, NULL), "@10 (boom) 2 .");
+    expect_flow(weir_flow_recover(script("!"), fall_back_later, NULL), "@10 (boom) 2 .");
 }
 
 Test(ending, nested_recovers_take_a_failure_in_turn_from_the_inside) {
-    expect_flow(weir_recover(weir_recover(lingering(script("1 !"), 7), fall_back, "2 @3 !"),
-                             fall_back, "3 !"),
-                "1 @7 (boom) 2 @10 (boom) 3 !");
-    expect_flow(weir_recover(weir_recover(script("!"), fall_back_later, NULL), fall_back, "9"),
-                "@10 (boom) 2 .");
     expect_flow(
-        weir_recover(weir_recover(lingering(script("!"), 7), fall_back, "8"), fall_back, "9"),
-        "@7 cancelled", .cancel_at = 5);
+        weir_flow_recover(weir_flow_recover(lingering(script("1 !"), 7), fall_back, "2 @3 !"),
+                          fall_back, "3 !"),
+        "1 @7 (boom) 2 @10 (boom) 3 !");
+    expect_flow(
+        weir_flow_recover(weir_flow_recover(script("!"), fall_back_later, NULL), fall_back, "9"),
+        "@10 (boom) 2 .");
+    expect_flow(weir_flow_recover(weir_flow_recover(lingering(script("!"), 7), fall_back, "8"),
+                                  fall_back, "9"),
+                "@7 cancelled", .cancel_at = 5);
 }
 
 struct chain {
@@ -101,7 +105,8 @@ static weir_flow *recover_again(void *ctx, const weir_error *error) {
     (void)error;
     if (!chain->left--)
         return weir_generate(&item_type, NULL, NULL, note_frame, &chain->source_frame);
-    return weir_recover(weir_from_task(weir_failure(&item_type, -EIO, "torn")), recover_again, ctx);
+    return weir_flow_recover(weir_from_task(weir_failure(&item_type, -EIO, "torn")), recover_again,
+                             ctx);
 }
 
 /* A request that passed through each would take stack, and a failure of each quadratic time. */
@@ -140,7 +145,8 @@ Test(ending, retry_starts_nothing_after_a_cancel) {
     cr_expect_eq(seen.started, 1);
 }
 
-static bool only_once(void *ctx, const weir_error *error) {
+static bool only_once(void *ctx, const weir_error *error, size_t attempt) {
+    (void)attempt;
     return ctx == &run && weir_error_code(error) == -EIO && run.started == 1;
 }
 

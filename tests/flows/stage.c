@@ -193,7 +193,11 @@ static int put_sum(void *ctx, void *sum, weir_outlet *outlet) {
 
 static weir_flow *with_total(weir_flow *in) {
     struct counted zero = counted_new(0);
-    weir_transformer total = {&item_type, &item_type, &zero, pass_and_add, put_sum};
+    weir_transformer total = {.type = &item_type,
+                              .state_type = &item_type,
+                              .state = &zero,
+                              .step = pass_and_add,
+                              .flush = put_sum};
     weir_flow *flow = weir_transform(in, &total, NULL);
     weir_drop(&item_type, &zero, 1);
     return flow;

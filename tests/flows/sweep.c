@@ -143,7 +143,7 @@ enum quirk {
     X(relieve, VARIES, 0, weir_relieve(in, add, NULL))                                             \
     X(attempt, CATCHES, 3, weir_flow_attempt(in))                                                  \
     X(stop_on, 0, 3, weir_stop_on(in, weir_last(script("..."))))                                   \
-    X(recover, CATCHES, 3, weir_recover(in, fall_back, NULL))                                      \
+    X(recover, CATCHES, 3, weir_flow_recover(in, fall_back, NULL))                                 \
     X(retry, CATCHES, 3, weir_flow_retry(in, &two_attempts, NULL))                                 \
     X(repeat, 0, 3, weir_repeat(in, 2))                                                            \
     X(using, 0, 3, lingering(in, 1))                                                               \

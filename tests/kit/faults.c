@@ -330,7 +330,7 @@ static bool shows(const weir_rs_report *report, const char *rule, const char *se
 static bool catches(weir_rs_kit kit, const char *rule, const char *seen, weir_rs_report *report) {
     for (kit.quiet = 2 * WEIR_MILLISECOND; kit.quiet < WEIR_SECOND; kit.quiet *= 4) {
         kit.patience = 10 * kit.quiet;
-        if (weir_rs_verify(&kit, report) == WEIR_EPROTOCOL && shows(report, rule, seen))
+        if (weir_rs_verify(&kit, NULL, report) == WEIR_EPROTOCOL && shows(report, rule, seen))
             return true;
     }
     return false;

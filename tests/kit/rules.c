@@ -10,9 +10,9 @@
 static weir_rs_report report;
 
 /* Whether the rules that did not pass are just these, as in "2.2 4.1 ", and none failed. */
-static bool passes_all_but(const weir_rs_kit *kit, const char *untested) {
+static bool passes_all_but(const weir_rs_kit *kit, void *ctx, const char *untested) {
     char rest[8 * WEIR_RS_RULES] = "";
-    int result = weir_rs_verify(kit, &report);
+    int result = weir_rs_verify(kit, ctx, &report);
     for (size_t i = 0, length = 0; i < WEIR_RS_RULES; i++)
         if (report.verdicts[i].outcome != WEIR_RS_PASSED)
             length += (size_t)sprintf(rest + length, "%s ", report.verdicts[i].rule);
@@ -43,7 +43,7 @@ static int show_report(void) {
 }
 
 static void weir_conforms(void) {
-    expect(passes_all_but(&weir_subjects, "2.2 "), &report,
+    expect(passes_all_but(&weir_subjects, NULL, "2.2 "), &report,
            "weir keeps each rule that can be tested");
     expect(show_report() == 43, NULL, "the report has a line for each rule");
 }
@@ -54,8 +54,7 @@ static void weir_conforms_on_an_executor(void) {
     int passed = 0, failed = 0;
     kit.publisher = NULL;
     kit.processor = NULL;
-    kit.ctx = &kit;
-    weir_rs_verify(&kit, &report);
+    weir_rs_verify(&kit, &kit, &report);
     for (const weir_rs_verdict *v = report.verdicts; v < report.verdicts + WEIR_RS_RULES; v++) {
         if (strcmp(v->rule, "2.7") == 0)
             continue;
@@ -71,17 +70,16 @@ static void a_processor_may_recover(void) {
     kit.processor = recovering_processor;
     kit.recovers = true;
     kit.only = "4.2";
-    expect(weir_rs_verify(&kit, &report) == 0 && has_passed("4.2"), &report,
+    expect(weir_rs_verify(&kit, NULL, &report) == 0 && has_passed("4.2"), &report,
            "a processor may recover");
 }
 
 static void third_parties_conform(void) {
     weir_rs_kit kit = third_party_subjects;
-    expect(passes_all_but(&kit, "2.2 4.1 4.2 ") && is_untested("4.1", "needs a processor"), &report,
-           "a synchronous publisher and subscriber on rs.h alone pass");
+    expect(passes_all_but(&kit, NULL, "2.2 4.1 4.2 ") && is_untested("4.1", "needs a processor"),
+           &report, "a synchronous publisher and subscriber on rs.h alone pass");
     kit.subscriber = NULL;
-    kit.ctx = &kit;
-    expect(passes_all_but(&kit,
+    expect(passes_all_but(&kit, &kit,
                           "2.1 2.2 2.3 2.4 2.5 2.6 2.7 2.8 2.9 2.10 2.11 3.1 3.10 3.11 4.1 4.2 ") &&
                is_untested("2.1", "needs a subscriber"),
            &report, "a publisher that changes threads passes");
@@ -89,7 +87,7 @@ static void third_parties_conform(void) {
 
 static void leaves_untested(weir_rs_kit kit, const char *rule, const char *why) {
     kit.only = rule;
-    expect(weir_rs_verify(&kit, &report) == 0 && is_untested(rule, why), &report,
+    expect(weir_rs_verify(&kit, NULL, &report) == 0 && is_untested(rule, why), &report,
            "a rule is untested if it %s", why);
 }
 
@@ -107,7 +105,7 @@ static void says_what_it_lacks(void) {
 }
 
 static void refuses(const weir_rs_kit *kit, const char *why) {
-    expect(weir_rs_verify(kit, &report) == WEIR_EINVAL && strstr(weir_error_message(), why) &&
+    expect(weir_rs_verify(kit, NULL, &report) == WEIR_EINVAL && strstr(weir_error_message(), why) &&
                is_untested("1.1", "was not run"),
            NULL, "the kit needs %s", why);
 }
@@ -115,7 +113,7 @@ static void refuses(const weir_rs_kit *kit, const char *why) {
 static int verify_in_callback(void *ctx, void *out) {
     (void)ctx;
     (void)out;
-    return weir_rs_verify(&third_party_subjects, &report);
+    return weir_rs_verify(&third_party_subjects, NULL, &report);
 }
 
 static void refuses_nonsense(void) {
@@ -141,7 +139,7 @@ static void reports_a_failed_write(void) {
 static void needs_no_exit_status(void) {
     weir_rs_kit kit = {.publisher = third_party_subjects.publisher, .only = "1.2"};
     signal(SIGCHLD, SIG_IGN);
-    expect(weir_rs_verify(&kit, &report) == 0 && has_passed("1.2"), &report,
+    expect(weir_rs_verify(&kit, NULL, &report) == 0 && has_passed("1.2"), &report,
            "the kit works in a program that ignores SIGCHLD");
     signal(SIGCHLD, SIG_DFL);
 }

@@ -84,15 +84,15 @@ static weir_flow *recover_with_nothing(void *ctx, const weir_error *error) {
 }
 
 static weir_flow *recovering(void *ctx, weir_flow *in) {
-    return weir_recover(in, recover_with_nothing, ctx);
+    return weir_flow_recover(in, recover_with_nothing, ctx);
 }
 
 weir_rs_processor *recovering_processor(void *ctx) {
-    return weir_processor(weir_worker(0), &weir_i64_type, recovering, ctx, NULL);
+    return weir_processor(weir_worker(0), &weir_i64_type, NULL, recovering, ctx);
 }
 
 static weir_rs_processor *identity(void *ctx) {
-    return weir_processor(weir_worker(0), &weir_i64_type, NULL, ctx, NULL);
+    return weir_processor(weir_worker(0), &weir_i64_type, NULL, NULL, ctx);
 }
 
 const weir_rs_kit weir_subjects = {.publisher = range,

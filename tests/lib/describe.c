@@ -145,7 +145,7 @@ Test(describe, null_arguments_are_refused_by_name) {
     expect_refused(weir_task_map, number(1), type, NULL, NULL);
     expect_refused(weir_then, number(1), type, NULL, NULL);
     expect_refused(weir_then, NULL, type, ref_task, NULL);
-    expect_refused(weir_task_recover, number(1), NULL, NULL);
+    expect_refused(weir_recover, number(1), NULL, NULL);
     expect_refused(weir_join, NULL, 2, &weir_void_type, NULL, NULL);
     expect_refused(weir_join, WEIR_TASKS(number(1)), type, NULL, NULL);
     expect_refused(weir_gather, WEIR_TASKS(number(1), NULL));

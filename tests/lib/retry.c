@@ -54,7 +54,8 @@ Test(retry, jitter_shortens_each_delay_by_up_to_half) {
     expect(first_delay[1] != first_delay[2]);
 }
 
-static bool unless_it_says(void *message, const weir_error *error) {
+static bool unless_it_says(void *message, const weir_error *error, size_t attempt) {
+    (void)attempt;
     return strcmp(weir_error_text(error), message) != 0;
 }
 
@@ -100,4 +101,18 @@ Test(retry, million_attempts_use_constant_stack) {
                                .attempts = WEIR_UNBOUNDED, .delay = 1, .factor = 1);
     expect_eq(run_once(weir_stack_size(fiber(await_it, task), WEIR_MIN_STACK)), 0);
     expect_eq(left, 0);
+}
+
+static bool until_the_third(void *told, const weir_error *error, size_t attempt) {
+    (void)error;
+    *(size_t *)told = *(size_t *)told * 10 + attempt;
+    return attempt < 3;
+}
+
+Test(retry, predicate_is_told_which_attempt_failed) {
+    size_t told = 0;
+    weir_retry_options options = {.should_retry = until_the_third};
+    weir_task *failing = weir_failure(&weir_void_type, -EIO, "torn");
+    cr_expect_eq(run_virtual(0, weir_retry(failing, &options, &told), NULL, NULL), -EIO);
+    cr_expect_eq(told, 123);
 }

@@ -128,11 +128,10 @@ static weir_task *fail_again(UNUSED void *ctx, UNUSED const weir_error *error) {
 }
 
 Test(task, recover_takes_over_once_from_a_failure_that_is_not_a_cancel) {
-    expect_always(weir_task_recover(halved(number(1)), borrow_error, NULL), 3, 2);
-    expect_always(weir_task_recover(halved(number(1)), fail_again, NULL), -EPERM, 0);
-    expect_always(weir_task_recover(number(9), borrow_error, NULL), 9, 0);
-    expect_always(cancelled_at(1, weir_task_recover(never(), borrow_error, NULL)), WEIR_ECANCELED,
-                  1);
+    expect_always(weir_recover(halved(number(1)), borrow_error, NULL), 3, 2);
+    expect_always(weir_recover(halved(number(1)), fail_again, NULL), -EPERM, 0);
+    expect_always(weir_recover(number(9), borrow_error, NULL), 9, 0);
+    expect_always(cancelled_at(1, weir_recover(never(), borrow_error, NULL)), WEIR_ECANCELED, 1);
 }
 
 Test(task, timeout_passes_on_an_outcome_that_is_in_time) {

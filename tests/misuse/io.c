@@ -45,8 +45,8 @@ DEFINE_ROW(anywhere, weir_line_position, weir_file_position after;
 
 ROW(weir_os_signal, SIGNO)
 ROW(weir_os_signals, SIGNO)
-ROW(weir_process, ARGV, INPUT, PROCESS_OPTIONS)
-ROW(weir_process_run, ARGV, INPUT, PROCESS_OPTIONS)
+ROW(weir_process, INPUT, ARGV, PROCESS_OPTIONS)
+ROW(weir_process_run, INPUT, ARGV, PROCESS_OPTIONS)
 
 static weir_address address;
 
@@ -128,7 +128,7 @@ static weir_task *keep(void *kept, const void *peer) {
 
 static weir_rsocket *connect_and_release(void) {
     weir_rsocket *peer = NULL;
-    weir_rsocket_client options = {.loop = weir_worker(0)};
+    weir_rsocket_client_options options = {.loop = weir_worker(0)};
     weir_run(weir_with(weir_rsocket_connect(dial(), &options, NULL), I64, keep, &peer), NULL);
     return peer;
 }
@@ -151,12 +151,13 @@ static const char *a_long_name(void) {
 COUNTED(weir_rsocket, a_closed_peer())
 QUIET(weir_rsocket_name, PEER)
 ROW(weir_rsocket_connect, NEED(OR(a_task(), WEIR_ETYPE, dial())),
-    MAY((&(weir_rsocket_client){{NAME, NAME, .keepalive = OR(WEIR_FOREVER, HARMLESS, 0),
-                                 .lifetime = OR(WEIR_FOREVER, HARMLESS, 0)},
-                                .limits = LIMITS})),
+    MAY((&(weir_rsocket_client_options){{NAME, NAME, .keepalive = OR(WEIR_FOREVER, HARMLESS, 0),
+                                         .lifetime = OR(WEIR_FOREVER, HARMLESS, 0)},
+                                        .limits = LIMITS})),
     NULL)
 ROW(weir_rsocket_serve, CLIENTS,
-    NEED((&(weir_rsocket_server){.limits = LIMITS, .setup_timeout = TIME, .max_clients = SIZE(1)})),
+    NEED((&(weir_rsocket_server_options){
+        .limits = LIMITS, .setup_timeout = TIME, .max_clients = SIZE(1)})),
     NULL)
 ROW(weir_rsocket_request, PEER, NAME, PAYLOAD)
 ROW(weir_rsocket_fire, PEER, NAME, PAYLOAD)

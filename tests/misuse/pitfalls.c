@@ -101,7 +101,7 @@ Test(pitfalls, a_switch_interrupts_every_kind_of_wait_with_the_same_code) {
     for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
         cr_expect_eq(result_when_switched(waits[i]), WEIR_ECANCELED, "wait %zu", i);
     cr_expect_eq(result_when_switched(weir_failure(VOID, -EIO, "torn")), -EIO);
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     weir_pool_unref(pool);
     weir_channel_unref(channel);
 }

@@ -69,8 +69,10 @@ static int subscribe(void *ctx, weir_inlet *inlet, void **subscription) {
 }
 
 ROW(weir_observe, TYPE,
-    NEED((&(weir_observer){NEED(subscribe), NULL, SIZE(1),
-                           OR(99, WEIR_EINVAL, OR(WEIR_OVERFLOW_PAUSE, WEIR_EINVAL, 0))})),
+    NEED((&(weir_observer){
+        .subscribe = NEED(subscribe),
+        .capacity = SIZE(1),
+        .overflow = OR(99, WEIR_EINVAL, OR(WEIR_OVERFLOW_PAUSE, WEIR_EINVAL, 0))})),
     NULL)
 ROW_AT(in_observer, weir_push, NEED(here.inlet), VALUE)
 QUIET_AT(in_observer, weir_push_end, MAY(here.inlet), OR(1, HARMLESS, 0))
@@ -96,7 +98,7 @@ static weir_lease *borrow(void) {
     return lease;
 }
 
-FIXTURE(weir_lease, a_lease, borrow(), weir_lease_drop)
+FIXTURE(weir_lease, a_lease, borrow(), weir_lease_unref)
 
 static int leased_job(weir_job *job, void *ctx, weir_lease *lease, void *out) {
     return give_one(ctx, out);
@@ -121,10 +123,10 @@ ROW(weir_pooled, RESOURCE, POOL_OPTIONS, NULL)
 ROW(weir_pool_lease, POOL)
 DEFINE_ROW(in_fiber, weir_pool_borrow, weir_lease *lease = NULL;
            gave_code(weir_pool_borrow(NEED(here.p), NEED(a_pool()), NEED(&lease)));
-           weir_lease_drop(lease))
+           weir_lease_unref(lease))
 QUIET(weir_lease_value, MAY(a_lease()))
 QUIET(weir_lease_discard, MAY(a_lease()))
-COUNTED_AT(anywhere, weir_lease_ref, weir_lease_drop, a_lease())
+COUNTED_AT(anywhere, weir_lease_ref, weir_lease_unref, a_lease())
 ROW(weir_pool_resource, POOL)
 ROW(weir_pool_via, POOL, EXECUTOR, TYPE, NEED(leased_job), NULL)
 ROW(weir_pool_map, FLOW, POOL, SAME_TYPE, NEED(leased_task), NULL)
@@ -146,8 +148,9 @@ FIXTURE(FILE, a_read_only_file, fopen("/dev/null", "re"), fclose)
 MAKER(unref_publisher, weir_publisher, LOOP, FLOW)
 ROW(weir_subscribe, NEED(a_publisher()), OR(&weir_int_type, WEIR_ETYPE, TYPE),
     MAY(&(weir_subscribe_options){SIZE(1)}))
-MAKER(unref_processor, weir_processor, LOOP, TYPE, NULL, NULL,
-      MAY((&(weir_processor_options){{SIZE(1)}, SIZE(1)})))
+MAKER(unref_processor, weir_processor, LOOP, TYPE,
+      MAY((&(weir_processor_options){.input.capacity = SIZE(1), .subscribers = SIZE(1)})), NULL,
+      NULL)
 
 static weir_rs_publisher *publisher_of(void *ctx, int64_t count) {
     return weir_publisher(weir_worker(0), weir_range(0, count));
@@ -156,13 +159,13 @@ static weir_rs_publisher *publisher_of(void *ctx, int64_t count) {
 static weir_rs_report report;
 
 static const weir_rs_report *a_report(void) {
-    weir_rs_verify(NULL, &report);
+    weir_rs_verify(NULL, NULL, &report);
     return &report;
 }
 
 /* The rule is one that needs a subscriber, so no process starts. */
 ROW_AT(outside_loops, weir_rs_verify,
-       NEED((&(weir_rs_kit){NEED(publisher_of), .only = OR("9.9", WEIR_EINVAL, "2.1")})),
+       NEED((&(weir_rs_kit){NEED(publisher_of), .only = OR("9.9", WEIR_EINVAL, "2.1")})), NULL,
        NEED(&report))
 ROW(weir_rs_report_write, NEED(OR(&(weir_rs_report){0}, HARMLESS, a_report())),
     NEED(OR(a_read_only_file(), REFUSED, a_file())))

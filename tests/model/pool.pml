@@ -10,7 +10,7 @@
  * mirrors flows/pool/borrow.c: got_expired_instance pool_release
  * mirrors flows/pool/upkeep.c: weir__core_unref unlock_and_check_drained weir__pool_free_slot
  * mirrors flows/pool/upkeep.c: start_chore on_finalized weir__pool_finalize shelve recycle on_checked
- * mirrors flows/pool/upkeep.c: weir_lease_drop take_back_with_care start_reaper on_reaper_woken
+ * mirrors flows/pool/upkeep.c: weir_lease_unref take_back_with_care start_reaper on_reaper_woken
  * mirrors flows/pool/upkeep.c: put_back weir__pool_begin_closing
  *
  * case CONTENDED: two borrowers want one slot, which is leased

@@ -7,11 +7,11 @@ NATS_SUITE(connect);
 
 static int try_client(weir_nats_options options) {
     use_client(options);
-    weir_nats_stream stream = {.name = "IN", .subject = "in.>"};
-    weir_task *publish = weir_nats_publish(nats, records(weir_range(0, 3), 0), SINK());
+    weir_nats_stream_options stream = {.name = "IN", .subject = "in.>"};
+    weir_task *publish = weir_nats_publish(records(weir_range(0, 3), 0), nats, SINK());
     weir_flow *messages = weir_nats_messages(nats, SOURCE(.until_drained = true));
     int result = weir_run(weir_seq(weir_seq(weir_nats_add_stream(nats, &stream), publish),
-                                   weir_nats_ack_each(nats, messages)),
+                                   weir_nats_ack_each(messages, nats)),
                           NULL);
     cr_expect(result == 0 || !strstr(weir_error_message(), "secret"), "%s", weir_error_message());
     return result;
@@ -25,7 +25,7 @@ static const char *url_with(const char *start) {
 }
 
 static int set_user(void *ctx, natsOptions *options) {
-    return natsOptions_SetUserInfo(options, "ann", ctx) ? -EIO : 0;
+    return ctx != &server || natsOptions_SetUserInfo(options, "ann", "secret") ? -EIO : 0;
 }
 
 Test(connect, passes_a_password_on_and_never_repeats_one) {
@@ -33,7 +33,7 @@ Test(connect, passes_a_password_on_and_never_repeats_one) {
     cr_assert(server_start(&server, "authorization { user: ann, password: secret }"));
     expect_success(try_client((weir_nats_options){.user = "ann", .password = "secret"}));
     expect_success(try_client((weir_nats_options){.url = url_with("nats://ann:secret@")}));
-    expect_success(try_client((weir_nats_options){.configure = set_user, .ctx = "secret"}));
+    expect_success(try_client((weir_nats_options){.configure = set_user}));
     expect_failure(try_client((weir_nats_options){.user = "ann", .password = "secret2"}), -EACCES,
                    "Authentication");
     expect_failure(try_client((weir_nats_options){.url = url_with("nats://ann:secret2@")}), -EACCES,
@@ -41,7 +41,7 @@ Test(connect, passes_a_password_on_and_never_repeats_one) {
     expect_failure(try_client((weir_nats_options){.url = "nats://127.0.0.1:secret"}), WEIR_EINVAL,
                    "url");
     cr_expect_null(
-        weir_nats_new(&(weir_nats_options){.url = server.url, .password = "secret\",\"x"}));
+        weir_nats_new(&(weir_nats_options){.url = server.url, .password = "secret\",\"x"}, NULL));
     cr_expect(strstr(weir_error_message(), "the password has a quote"));
     cr_expect_not(strstr(weir_error_message(), "secret"));
 }
@@ -119,7 +119,7 @@ Test(connect, a_source_goes_on_when_its_server_comes_back) {
     set_up(500);
     weir_flow *messages =
         weir_nats_messages(nats, SOURCE(.ack_wait = weir_millis(500), .until_drained = true));
-    expect_success(weir_run(weir_nats_consume(nats, messages, 1, restart_at_100, &seen), NULL));
+    expect_success(weir_run(weir_nats_consume(messages, nats, 1, restart_at_100, &seen), NULL));
     for (int i = 0; i < 500; i++)
         cr_expect_geq(seen.times[i], 1);
     expect_all_acknowledged();
@@ -136,7 +136,7 @@ Test(connect, a_sink_goes_on_when_its_server_comes_back_and_repeats_nothing) {
     set_up(0);
     weir_flow *numbers = weir_tap(weir_range(0, 500), restart_at_250, NULL);
     expect_success(
-        weir_run(weir_nats_publish(nats, records(numbers, 0), SINK(.window = 100)), NULL));
+        weir_run(weir_nats_publish(records(numbers, 0), nats, SINK(.window = 100)), NULL));
     cr_expect_eq(stored_in("IN"), 500);
 }
 
@@ -150,29 +150,29 @@ Test(connect, runs_fail_when_the_server_stays_away) {
     set_up(1);
     use_client((weir_nats_options){.patience = weir_millis(200)});
     weir_task *work =
-        weir_nats_consume(nats, weir_nats_messages(nats, SOURCE()), 1, kill_server, NULL);
+        weir_nats_consume(weir_nats_messages(nats, SOURCE()), nats, 1, kill_server, NULL);
     expect_failure(weir_run(work, NULL), WEIR_ETIMEDOUT,
                    "no NATS server can be reached, for 0.2 s");
-    expect_failure(weir_run(weir_nats_publish(nats, records(weir_range(0, 1), 0), SINK()), NULL),
+    expect_failure(weir_run(weir_nats_publish(records(weir_range(0, 1), 0), nats, SINK()), NULL),
                    WEIR_ETIMEDOUT, "no NATS server can be reached");
     expect_failure(try_client((weir_nats_options){.url = url_with("nats://ann:secret@")}),
                    -ECONNREFUSED, "cannot connect to NATS");
 }
 
-static void expect_refused(const weir_nats_source *source, const char *text) {
+static void expect_refused(const weir_nats_source_options *source, const char *text) {
     expect_failure(weir_run(weir_drain(weir_nats_messages(nats, source)), NULL), WEIR_EINVAL, text);
 }
 
 /* Nothing here gets as far as connecting. */
 Test(connect, refuses_bad_arguments_by_name) {
-    cr_expect_null(weir_nats_new(NULL));
+    cr_expect_null(weir_nats_new(NULL, NULL));
     expect_refused(SOURCE(), "a client");
     expect_failure(weir_run(weir_nats_add_stream(NULL, NULL), NULL), WEIR_EINVAL, "client");
     use_client((weir_nats_options){.url = "127.0.0.1:0"});
     expect_refused(NULL, "the stream is missing");
-    expect_refused(&(weir_nats_source){.stream = "a\",\"b", .consumer = "c"},
+    expect_refused(&(weir_nats_source_options){.stream = "a\",\"b", .consumer = "c"},
                    "the stream may have only");
-    expect_refused(&(weir_nats_source){.stream = "a", .consumer = "c.d"},
+    expect_refused(&(weir_nats_source_options){.stream = "a", .consumer = "c.d"},
                    "the consumer may have only");
     expect_refused(SOURCE(.subject = "a.>.b"), "the subject has a wildcard");
     expect_refused(SOURCE(.subject = "a.*", .partitions = 2), "the subject has a wildcard");
@@ -180,17 +180,31 @@ Test(connect, refuses_bad_arguments_by_name) {
     expect_refused(SOURCE(.dead_letter = "a b"), "the dead_letter has a space");
     expect_refused(SOURCE(.ack_wait = 30), "an ack_wait");
     char long_name[WEIR_NATS_MAX_NAME + 2] = {0};
-    weir_nats_stream stream = {.name = memset(long_name, 'a', WEIR_NATS_MAX_NAME + 1),
-                               .subject = "a"};
+    weir_nats_stream_options stream = {.name = memset(long_name, 'a', WEIR_NATS_MAX_NAME + 1),
+                                       .subject = "a"};
     expect_failure(weir_run(weir_nats_add_stream(nats, &stream), NULL), WEIR_EINVAL,
                    "the name is too long");
     weir_flow *none = weir_none(&weir_nats_message_type);
-    expect_failure(weir_run(weir_nats_consume(nats, none, 0, sight_task, NULL), NULL), WEIR_EINVAL,
+    expect_failure(weir_run(weir_nats_consume(none, nats, 0, sight_task, NULL), NULL), WEIR_EINVAL,
                    "concurrency");
-    expect_failure(weir_run(weir_nats_ack_each(nats, weir_range(0, 1)), NULL), WEIR_ETYPE,
+    expect_failure(weir_run(weir_nats_ack_each(weir_range(0, 1), nats), NULL), WEIR_ETYPE,
                    "weir_nats_message");
     expect_failure(weir_run(weir_drain(weir_nats_filter(weir_range(0, 1), sight, NULL)), NULL),
                    WEIR_ETYPE, "weir_nats_filter");
-    expect_failure(weir_run(weir_nats_publish(nats, NULL, SINK()), NULL), WEIR_EINVAL, "NULL");
+    expect_failure(weir_run(weir_nats_publish(NULL, nats, SINK()), NULL), WEIR_EINVAL, "NULL");
     expect_failure(weir_run(weir_nats_ack(NULL), NULL), WEIR_EINVAL, "a message");
+}
+
+Test(connect, refuses_options_whose_reserved_room_is_used) {
+    cr_expect_null(
+        weir_nats_new(&(weir_nats_options){.url = "127.0.0.1:0", .reserved = {1}}, NULL));
+    cr_expect(strstr(weir_error_message(), "`reserved`"));
+    use_client((weir_nats_options){.url = "127.0.0.1:0"});
+    weir_nats_stream_options stream = {.name = "IN", .subject = "in", .reserved = {1}};
+    weir_task *tasks[] = {
+        weir_nats_add_stream(nats, &stream),
+        weir_drain(weir_nats_messages(nats, SOURCE(.reserved = {1}))),
+        weir_nats_publish(weir_none(&weir_bytes_type), nats, SINK(.reserved = {1}))};
+    for (size_t i = 0; i < sizeof tasks / sizeof *tasks; i++)
+        expect_failure(weir_run(tasks[i], NULL), WEIR_EINVAL, "`reserved`");
 }

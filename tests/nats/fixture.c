@@ -30,7 +30,7 @@ void prepare(void) {
 void use_client(weir_nats_options options) {
     weir_nats_free(nats);
     options.url = options.url ? options.url : server.url;
-    nats = weir_nats_new(&options);
+    nats = weir_nats_new(&options, &server);
     cr_assert(nats, "%s", weir_error_message());
 }
 
@@ -49,12 +49,12 @@ void set_up(int64_t count) {
     prepare();
     cr_assert(server_start(&server, ""));
     use_client((weir_nats_options){0});
-    weir_nats_stream in = {.name = "IN", .subject = "in.>"},
-                     dead = {.name = "DEAD", .subject = "dead"};
+    weir_nats_stream_options in = {.name = "IN", .subject = "in.>"},
+                             dead = {.name = "DEAD", .subject = "dead"};
     expect_success(weir_run(weir_nats_add_stream(nats, &in), NULL));
     expect_success(weir_run(weir_nats_add_stream(nats, &dead), NULL));
     expect_success(
-        weir_run(weir_nats_publish(nats, records(weir_range(0, count), 0), SINK()), NULL));
+        weir_run(weir_nats_publish(records(weir_range(0, count), 0), nats, SINK()), NULL));
     connect_to_look();
 }
 
@@ -134,7 +134,7 @@ void expect_each_once(const struct sightings *sightings, int64_t count) {
 
 void consume_rest(struct sightings *sightings) {
     weir_flow *rest = weir_nats_messages(nats, SOURCE(.until_drained = true));
-    expect_success(weir_run(weir_nats_consume(nats, rest, 1, sight_task, sightings), NULL));
+    expect_success(weir_run(weir_nats_consume(rest, nats, 1, sight_task, sightings), NULL));
 }
 
 pid_t start_worker(const char *mode) {

@@ -14,8 +14,8 @@
 /* An ack wait that no test outlasts, so what comes again was handed back. */
 #define NEVER weir_seconds(3600)
 
-#define SOURCE(...) (&(weir_nats_source){.stream = "IN", .consumer = "test", __VA_ARGS__})
-#define SINK(...) (&(weir_nats_sink){.subject = "in.x", __VA_ARGS__})
+#define SOURCE(...) (&(weir_nats_source_options){.stream = "IN", .consumer = "test", __VA_ARGS__})
+#define SINK(...) (&(weir_nats_sink_options){.subject = "in.x", __VA_ARGS__})
 
 #define expect_success(result) cr_assert_eq(result, 0, "%s", weir_error_message())
 

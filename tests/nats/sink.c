@@ -7,7 +7,7 @@
 NATS_SUITE(sink);
 
 static int publish_one(weir_nats_record record) {
-    return weir_run(weir_nats_publish(nats, weir_seed(&weir_nats_record_type, &record, 1), SINK()),
+    return weir_run(weir_nats_publish(weir_seed(&weir_nats_record_type, &record, 1), nats, SINK()),
                     NULL);
 }
 
@@ -16,7 +16,7 @@ Test(sink, has_stored_every_record_when_it_succeeds) {
     uint64_t expected = 0;
     FOR_EACH_SEED(seed) {
         weir_task *task =
-            weir_nats_publish(nats, records(weir_range(0, 100), 0), SINK(.window = 7));
+            weir_nats_publish(records(weir_range(0, 100), 0), nats, SINK(.window = 7));
         expect_success(run_virtual(seed, task, NULL, NULL));
         cr_expect_eq(stored_in("IN"), expected += 100);
     }
@@ -32,7 +32,7 @@ Test(sink, a_replay_with_ids_is_stored_once) {
     set_up(0);
     for (int64_t end = 50; end <= 100; end += 50) {
         weir_flow *rows = weir_map(weir_range(0, end), &weir_nats_record_type, with_id, NULL);
-        expect_success(weir_run(weir_nats_publish(nats, rows, SINK()), NULL));
+        expect_success(weir_run(weir_nats_publish(rows, nats, SINK()), NULL));
         cr_expect_eq(stored_in("IN"), (uint64_t)end);
     }
 }
@@ -59,7 +59,7 @@ Test(sink, takes_at_most_two_windows_while_nothing_is_confirmed) {
     kill(server.pid, SIGSTOP);
     waitpid(server.pid, NULL, WUNTRACED);
     struct payloads small = {.size = 1};
-    weir_task *task = weir_nats_publish(nats, endless(&small), SINK(.window = 10));
+    weir_task *task = weir_nats_publish(endless(&small), nats, SINK(.window = 10));
     expect_failure(weir_run(weir_timeout(task, weir_millis(200)), NULL), WEIR_ETIMEDOUT,
                    "timed out");
     cr_expect(small.taken > 0 && small.taken <= 20, "%zu", small.taken);
@@ -69,11 +69,11 @@ Test(sink, takes_at_most_two_windows_while_nothing_is_confirmed) {
 Test(sink, waits_at_a_full_stream_holding_few_bytes_and_then_says_so) {
     set_up(0);
     use_client((weir_nats_options){.patience = weir_millis(200)});
-    weir_nats_stream full = {.name = "FULL", .subject = "full", .max_bytes = 1000};
+    weir_nats_stream_options full = {.name = "FULL", .subject = "full", .max_bytes = 1000};
     expect_success(weir_run(weir_nats_add_stream(nats, &full), NULL));
     struct payloads large = {.size = 1000000};
     weir_task *task =
-        weir_nats_publish(nats, endless(&large), &(weir_nats_sink){.subject = "full"});
+        weir_nats_publish(endless(&large), nats, &(weir_nats_sink_options){.subject = "full"});
     expect_failure(weir_run(task, NULL), WEIR_ETIMEDOUT, "maximum bytes exceeded");
     cr_expect_leq(large.taken, 10);
 }
@@ -88,16 +88,17 @@ static int check_order(void *ctx, const void *message) {
 /* A full stream refuses some records and then, as room is made, takes later ones. */
 Test(sink, keeps_the_order_of_a_key_though_records_are_refused_and_sent_again) {
     set_up(0);
-    weir_nats_stream queue = {.name = "Q", .subject = "q", .max_bytes = 3000, .work_queue = true};
+    weir_nats_stream_options queue = {
+        .name = "Q", .subject = "q", .max_bytes = 3000, .work_queue = true};
     expect_success(weir_run(weir_nats_add_stream(nats, &queue), NULL));
     int64_t done[5] = {0};
     weir_flow *stored =
-        weir_nats_messages(nats, &(weir_nats_source){.stream = "Q", .consumer = "c"});
+        weir_nats_messages(nats, &(weir_nats_source_options){.stream = "Q", .consumer = "c"});
     stored =
         weir_rate_limit(weir_take(weir_tap(stored, check_order, done), 200), weir_millis(1), 1);
-    weir_task *in =
-        weir_nats_publish(nats, records(weir_range(0, 200), 5), &(weir_nats_sink){.subject = "q"});
-    weir_task *out = weir_nats_ack_each(nats, stored);
+    weir_task *in = weir_nats_publish(records(weir_range(0, 200), 5), nats,
+                                      &(weir_nats_sink_options){.subject = "q"});
+    weir_task *out = weir_nats_ack_each(stored, nats);
     expect_success(weir_run(weir_join(WEIR_TASKS(in, out), &weir_void_type, NULL, NULL), NULL));
     cr_expect_eq(stored_in("Q"), 0);
 }
@@ -107,12 +108,12 @@ Test(sink, names_a_missing_stream_and_a_record_that_is_too_large) {
     expect_failure(publish_one((weir_nats_record){.subject = weir_bytes_static("else.where")}),
                    -ENOENT, "no stream stores the subject else.where");
     struct payloads huge = {.size = 2 << 20}, large = {.size = 2000};
-    expect_failure(weir_run(weir_nats_publish(nats, endless(&huge), SINK()), NULL), -EMSGSIZE,
+    expect_failure(weir_run(weir_nats_publish(endless(&huge), nats, SINK()), NULL), -EMSGSIZE,
                    "publishing 2097152 bytes to in.x");
     jsStreamConfig small = {.Name = "SMALL", .MaxMsgSize = 1000};
     cr_assert_eq(js_AddStream(NULL, js, &small, NULL, NULL), NATS_OK);
     weir_task *task =
-        weir_nats_publish(nats, endless(&large), &(weir_nats_sink){.subject = "SMALL"});
+        weir_nats_publish(endless(&large), nats, &(weir_nats_sink_options){.subject = "SMALL"});
     expect_failure(weir_run(task, NULL), -EMSGSIZE, "exceeds maximum");
 }
 
@@ -123,8 +124,8 @@ Test(sink, refuses_text_that_would_not_stay_text) {
     for (size_t i = 0; i < sizeof subjects / sizeof *subjects; i++) {
         expect_failure(publish_one((weir_nats_record){.subject = weir_bytes_static(subjects[i])}),
                        WEIR_EINVAL, "the subject of a record");
-        weir_nats_sink sink = {.subject = subjects[i]};
-        expect_failure(weir_run(weir_nats_publish(nats, weir_none(&weir_bytes_type), &sink), NULL),
+        weir_nats_sink_options sink = {.subject = subjects[i]};
+        expect_failure(weir_run(weir_nats_publish(weir_none(&weir_bytes_type), nats, &sink), NULL),
                        WEIR_EINVAL, "weir_nats_publish: the subject");
     }
     expect_failure(
@@ -139,7 +140,7 @@ Test(sink, refuses_text_that_would_not_stay_text) {
 
 Test(sink, adding_a_stream_again_succeeds_only_with_the_same_settings) {
     set_up(0);
-    weir_nats_stream stream = {.name = "IN", .subject = "in.>"};
+    weir_nats_stream_options stream = {.name = "IN", .subject = "in.>"};
     expect_success(weir_run(weir_nats_add_stream(nats, &stream), NULL));
     stream.dedupe_window = weir_seconds(600);
     expect_failure(weir_run(weir_nats_add_stream(nats, &stream), NULL), -EEXIST, "stream IN");

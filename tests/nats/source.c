@@ -29,7 +29,7 @@ Test(source, has_acknowledged_every_message_when_it_succeeds) {
     FOR_EACH_SEED(seed) {
         seen = (struct sightings){0};
         js_DeleteConsumer(js, "IN", "test", NULL, NULL);
-        weir_task *task = weir_nats_consume(nats, weir_checked(backlog()), 3, sight_task, &seen);
+        weir_task *task = weir_nats_consume(weir_checked(backlog()), nats, 3, sight_task, &seen);
         expect_success(run_virtual(seed, task, NULL, NULL));
         expect_each_once(&seen, 300);
         expect_all_acknowledged();
@@ -51,7 +51,7 @@ Test(source, acknowledges_through_filter_buffer_parallel_and_batch_stages) {
     weir_flow *flow = weir_flow_on(weir_worker(0), weir_nats_filter(backlog(), is_even, NULL));
     flow = weir_map_parallel(weir_buffer(flow, 100), &weir_nats_message_type, pass_on, NULL);
     flow = weir_batch(weir_tap(flow, sight, &seen), 64, weir_millis(5));
-    expect_success(weir_run(weir_nats_ack_each(nats, flow), NULL));
+    expect_success(weir_run(weir_nats_ack_each(flow, nats), NULL));
     for (int i = 0; i < 2000; i++)
         cr_expect_eq(seen.times[i], i % 2 == 0);
     cr_expect_eq(standing().deliveries, 2000);
@@ -94,7 +94,7 @@ Test(source, freeing_the_client_hands_back_what_is_held) {
     expect_failure(weir_run(weir_nats_ack(held.items), NULL), WEIR_ECLOSED, "handed back");
     expect_failure(weir_run(weir_drain(stale), NULL), WEIR_ECLOSED, "NATS");
     weir_flow *foreign = weir_seed(&weir_nats_message_type, held.items, 1);
-    expect_failure(weir_run(weir_nats_ack_each(nats, foreign), NULL), WEIR_EINVAL, "this client");
+    expect_failure(weir_run(weir_nats_ack_each(foreign, nats), NULL), WEIR_EINVAL, "this client");
     consume_rest(&seen);
     expect_each_once(&seen, 5);
     weir_vec_drop(&held);
@@ -116,7 +116,7 @@ static weir_task *sight_and_wait(void *delay, const void *message) {
 
 Test(source, a_cancel_hands_back_what_is_running_and_keeps_the_consumer) {
     set_up(200);
-    weir_task *work = weir_nats_consume(nats, weir_buffer(endless(), 50), 8, sight_and_wait,
+    weir_task *work = weir_nats_consume(weir_buffer(endless(), 50), nats, 8, sight_and_wait,
                                         &(weir_duration){WEIR_FOREVER});
     expect_success(weir_run(weir_any(&weir_void_type, WEIR_TASKS(work, once_seen(8))), NULL));
     cr_expect_geq(standing().deliveries, 8);
@@ -129,7 +129,7 @@ Test(source, a_graceful_stop_finishes_what_was_taken_and_hands_back_the_rest) {
     set_up(5000);
     weir_flow *flow = weir_buffer(weir_stop_on(endless(), once_seen(300)), 20);
     weir_task *work =
-        weir_nats_consume(nats, flow, 16, sight_and_wait, &(weir_duration){WEIR_MILLISECOND});
+        weir_nats_consume(flow, nats, 16, sight_and_wait, &(weir_duration){WEIR_MILLISECOND});
     expect_success(weir_run(work, NULL));
     cr_expect_lt(seen.total, 5000);
     consume_rest(&seen);
@@ -146,7 +146,7 @@ static weir_task *freeze_server(void *ctx, const void *message) {
 Test(source, does_not_succeed_before_the_server_has_its_acknowledgements) {
     set_up(1);
     use_client((weir_nats_options){.patience = weir_millis(200)});
-    weir_task *work = weir_nats_consume(nats, weir_take(endless(), 1), 1, freeze_server, NULL);
+    weir_task *work = weir_nats_consume(weir_take(endless(), 1), nats, 1, freeze_server, NULL);
     expect_failure(weir_run(work, NULL), WEIR_ETIMEDOUT, "acknowledgements have not reached");
     kill(server.pid, SIGCONT);
 }
@@ -155,7 +155,7 @@ Test(source, a_cancel_ends_a_fetch_from_a_server_that_does_not_answer) {
     set_up(1);
     use_client((weir_nats_options){.patience = WEIR_FOREVER});
     weir_task *work =
-        weir_nats_consume(nats, weir_tap(endless(), sight, &seen), 1, freeze_server, NULL);
+        weir_nats_consume(weir_tap(endless(), sight, &seen), nats, 1, freeze_server, NULL);
     expect_success(weir_run(weir_any(&weir_void_type, WEIR_TASKS(work, once_seen(1))), NULL));
     kill(server.pid, SIGCONT);
 }
@@ -171,7 +171,7 @@ Test(source, a_slow_worker_leaves_the_backlog_to_others) {
     set_up(1000);
     uint64_t most = 0;
     weir_flow *flow = weir_take(weir_tap(endless(), block_and_count_held, &most), 8);
-    expect_success(weir_run(weir_nats_ack_each(nats, flow), NULL));
+    expect_success(weir_run(weir_nats_ack_each(flow, nats), NULL));
     cr_expect_leq(most, 3);
 }
 
@@ -181,7 +181,7 @@ Test(source, messages_queued_for_longer_than_the_ack_wait_are_handled_once) {
     set_up(count);
     weir_flow *flow =
         weir_nats_messages(nats, SOURCE(.ack_wait = WEIR_SECOND, .until_drained = true));
-    weir_task *work = weir_nats_consume(nats, weir_buffer(flow, count), count / 20, sight_and_wait,
+    weir_task *work = weir_nats_consume(weir_buffer(flow, count), nats, count / 20, sight_and_wait,
                                         &(weir_duration){weir_millis(100)});
     expect_success(weir_run(work, NULL));
     expect_each_once(&seen, count);
@@ -199,7 +199,7 @@ Test(source, messages_stay_alive_while_a_handler_blocks_the_loop) {
     set_up(1);
     weir_flow *flow =
         weir_nats_messages(nats, SOURCE(.ack_wait = WEIR_SECOND, .until_drained = true));
-    weir_task *work = weir_nats_consume(nats, flow, 1, block_the_loop, NULL);
+    weir_task *work = weir_nats_consume(flow, nats, 1, block_the_loop, NULL);
     expect_success(
         weir_run(weir_join(WEIR_TASKS(weir_ref(work), work), &weir_void_type, NULL, NULL), NULL));
     cr_expect_eq(standing().deliveries, 1);
@@ -208,14 +208,14 @@ Test(source, messages_stay_alive_while_a_handler_blocks_the_loop) {
 Test(source, fills_a_batch_larger_than_the_servers_default_limit) {
     set_up(3000);
     weir_flow *batches = weir_take(weir_batch(endless(), 3000, WEIR_FOREVER), 1);
-    expect_success(weir_run(weir_nats_ack_each(nats, batches), NULL));
+    expect_success(weir_run(weir_nats_ack_each(batches, nats), NULL));
     expect_all_acknowledged();
 }
 
-static void expect_stuck(const weir_nats_source *source, const char *why) {
+static void expect_stuck(const weir_nats_source_options *source, const char *why) {
     use_client((weir_nats_options){.patience = weir_millis(300)});
     weir_flow *batches = weir_partition(weir_nats_messages(nats, source), 1000);
-    expect_failure(weir_run(weir_nats_ack_each(nats, batches), NULL), WEIR_EDEADLK, why);
+    expect_failure(weir_run(weir_nats_ack_each(batches, nats), NULL), WEIR_EDEADLK, why);
 }
 
 Test(source, says_when_the_consumers_limit_keeps_a_batch_from_filling) {
@@ -265,8 +265,8 @@ static weir_task *delete_consumer(void *ctx, const void *message) {
 Test(source, names_a_missing_stream_and_a_deleted_consumer) {
     set_up(1);
     weir_flow *flow =
-        weir_nats_messages(nats, &(weir_nats_source){.stream = "NONE", .consumer = "c"});
+        weir_nats_messages(nats, &(weir_nats_source_options){.stream = "NONE", .consumer = "c"});
     expect_failure(weir_run(weir_drain(flow), NULL), -ENOENT, "stream NONE: stream not found");
-    expect_failure(weir_run(weir_nats_consume(nats, endless(), 1, delete_consumer, NULL), NULL),
+    expect_failure(weir_run(weir_nats_consume(endless(), nats, 1, delete_consumer, NULL), NULL),
                    -ENOENT, "consumer test of stream IN has been deleted");
 }

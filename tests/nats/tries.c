@@ -34,7 +34,7 @@ static weir_task *refuse_batch_of_13(void *ctx, const void *item) {
 static void expect_buried(const char *reason) {
     cr_assert_eq(stored_in("DEAD"), 1);
     weir_nats_message letter;
-    weir_nats_source dead = {.stream = "DEAD", .consumer = "look"};
+    weir_nats_source_options dead = {.stream = "DEAD", .consumer = "look"};
     expect_success(weir_run(weir_first(weir_nats_messages(nats, &dead)), &letter));
     cr_expect_eq(number_in(&letter), 13);
     cr_expect_str_eq(weir_nats_header(&letter, "Weir-Stream"), "IN");
@@ -56,7 +56,7 @@ Test(tries, a_message_that_keeps_failing_goes_to_the_dead_letter_subject_with_it
                  NATS_OK);
     natsMsg_Destroy(msg);
     expect_success(
-        weir_run(weir_nats_consume(nats, TRIES(.dead_letter = "dead"), 4, refuse_13, NULL), NULL));
+        weir_run(weir_nats_consume(TRIES(.dead_letter = "dead"), nats, 4, refuse_13, NULL), NULL));
     cr_expect_eq(failures, 3);
     expect_each_once(&seen, 13);
     expect_buried("unlucky  Weir-Stream: forged");
@@ -70,7 +70,7 @@ Test(tries, a_message_that_keeps_failing_goes_to_the_dead_letter_subject_with_it
 Test(tries, a_message_that_fails_its_batch_is_buried_alone) {
     set_up(40);
     weir_flow *batches = weir_batch(TRIES(.dead_letter = "dead"), 40, weir_millis(15));
-    expect_success(weir_run(weir_nats_consume(nats, batches, 2, refuse_batch_of_13, NULL), NULL));
+    expect_success(weir_run(weir_nats_consume(batches, nats, 2, refuse_batch_of_13, NULL), NULL));
     expect_buried("unlucky");
     seen.times[13]++, seen.total++;
     expect_each_once(&seen, 40);
@@ -79,7 +79,7 @@ Test(tries, a_message_that_fails_its_batch_is_buried_alone) {
 Test(tries, with_no_dead_letter_subject_the_run_fails_and_the_message_stays) {
     set_up(20);
     expect_failure(
-        weir_run(weir_nats_consume(nats, TRIES(), 1, refuse_13, NULL), NULL), -EDOM,
+        weir_run(weir_nats_consume(TRIES(), nats, 1, refuse_13, NULL), NULL), -EDOM,
         "message 14 of stream IN has had its tries, and there is no dead_letter subject: unlucky");
     consume_rest(&seen);
     expect_each_once(&seen, 20);
@@ -91,7 +91,7 @@ Test(tries, a_message_stays_if_its_dead_letter_is_not_stored) {
         .Name = "DEAD", .Subjects = (const char *[]){"dead"}, .SubjectsLen = 1, .MaxMsgSize = 8};
     cr_assert_eq(js_UpdateStream(NULL, js, &small, NULL, NULL), NATS_OK);
     expect_failure(
-        weir_run(weir_nats_consume(nats, TRIES(.dead_letter = "dead"), 1, refuse_13, NULL), NULL),
+        weir_run(weir_nats_consume(TRIES(.dead_letter = "dead"), nats, 1, refuse_13, NULL), NULL),
         -EMSGSIZE, "the dead letter of message 14");
     consume_rest(&seen);
     expect_each_once(&seen, 14);
@@ -112,10 +112,10 @@ static int is_not_13(void *ctx, const void *message) {
 
 Test(tries, a_plain_filter_neither_loses_a_message_nor_spins) {
     set_up(20);
-    expect_failure(weir_run(weir_nats_ack_each(nats, weir_filter(TRIES(), is_not_13, NULL)), NULL),
+    expect_failure(weir_run(weir_nats_ack_each(weir_filter(TRIES(), is_not_13, NULL), nats), NULL),
                    -EBADMSG, "weir_nats_filter");
     weir_flow *flow = weir_filter(TRIES(.dead_letter = "dead"), is_not_13, NULL);
-    expect_success(weir_run(weir_nats_ack_each(nats, flow), NULL));
+    expect_success(weir_run(weir_nats_ack_each(flow, nats), NULL));
     expect_buried("dropped unacknowledged");
 }
 
@@ -127,7 +127,7 @@ static int fail_at_13(void *ctx, const void *message, void *out) {
 
 static void expect_buried_by_failing(weir_flow *in) {
     weir_flow *flow = weir_map_parallel(in, &weir_nats_message_type, fail_at_13, NULL);
-    weir_task *run = weir_nats_ack_each(nats, weir_tap(flow, sight, &seen));
+    weir_task *run = weir_nats_ack_each(weir_tap(flow, sight, &seen), nats);
     weir_retry_options again = {.attempts = 20, .delay = weir_millis(1), .factor = 1.5};
     expect_success(weir_run(weir_retry(run, &again, NULL), NULL));
     expect_buried("dropped unacknowledged");
@@ -160,27 +160,27 @@ Test(tries, cancels_do_not_bury_a_message_however_many_there_are) {
     set_up(1);
     for (int i = 0; i < 8; i++) {
         bool running = false;
-        weir_task *work = weir_nats_consume(nats, TRIES(.dead_letter = "dead"), 1, hang, &running);
+        weir_task *work = weir_nats_consume(TRIES(.dead_letter = "dead"), nats, 1, hang, &running);
         weir_task *begun =
             weir_drain(weir_take_while(weir_ticker(weir_millis(1)), is_unset, &running));
         expect_success(weir_run(weir_any(&weir_void_type, WEIR_TASKS(work, begun)), NULL));
         cr_assert(running);
     }
     expect_success(weir_run(
-        weir_nats_consume(nats, TRIES(.dead_letter = "dead"), 1, sight_task, &seen), NULL));
+        weir_nats_consume(TRIES(.dead_letter = "dead"), nats, 1, sight_task, &seen), NULL));
     expect_each_once(&seen, 1);
     cr_expect_eq(stored_in("DEAD"), 0);
 }
 
 static weir_task *make_a_mistake(void *ctx, const void *message) {
     (void)ctx, (void)message;
-    return weir_nats_publish(nats, weir_range(0, 1), SINK());
+    return weir_nats_publish(weir_range(0, 1), nats, SINK());
 }
 
 Test(tries, a_task_that_is_built_wrong_fails_the_run_and_buries_nothing) {
     set_up(5);
     weir_task *work =
-        weir_nats_consume(nats, TRIES(.dead_letter = "dead"), 1, make_a_mistake, NULL);
+        weir_nats_consume(TRIES(.dead_letter = "dead"), nats, 1, make_a_mistake, NULL);
     expect_failure(weir_run(work, NULL), WEIR_ETYPE, "weir_nats_publish");
     cr_expect_eq(stored_in("DEAD"), 0);
 }
@@ -220,7 +220,7 @@ Test(tries, a_key_keeps_its_order_across_workers_through_failures_and_a_kill) {
     };
     set_up(0);
     expect_success(weir_run(
-        weir_nats_publish(nats, records(weir_range(0, COUNT), KEYS), SINK(.partitions = 4)), NULL));
+        weir_nats_publish(records(weir_range(0, COUNT), KEYS), nats, SINK(.partitions = 4)), NULL));
     pid_t workers[] = {start_worker("ordered"), start_worker("ordered"), start_worker("ordered")};
     int killed = 0;
     for (size_t i = 0; i < 3; i++) {

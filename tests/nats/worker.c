@@ -56,8 +56,8 @@ int main(int argc, char **argv) {
     if (argc != 3 || (handled = open("handled", O_CREAT | O_APPEND | O_WRONLY, 0600)) < 0)
         return 2;
     bool ordered = strcmp(argv[2], "ordered") == 0;
-    weir_nats *nats = weir_nats_new(&(weir_nats_options){.url = argv[1]});
-    weir_nats_source source = {.stream = "IN", .consumer = "test", .until_drained = true};
+    weir_nats *nats = weir_nats_new(&(weir_nats_options){.url = argv[1]}, NULL);
+    weir_nats_source_options source = {.stream = "IN", .consumer = "test", .until_drained = true};
     source.ack_wait = weir_millis(ordered ? 1000 : 300);
     source.retry_delay = weir_millis(1);
     source.subject = "in.x";
@@ -65,11 +65,10 @@ int main(int argc, char **argv) {
     source.tries = ordered ? 0 : 2;
     source.dead_letter = ordered ? NULL : "dead";
     weir_flow *messages = weir_nats_messages(nats, &source);
-    int result =
-        weir_run(ordered ? weir_nats_consume(nats, messages, 8, handle_one, NULL)
-                         : weir_nats_consume(nats, weir_batch(messages, 40, weir_millis(2)), 1,
-                                             handle_batch, NULL),
-                 NULL);
+    int result = weir_run(ordered ? weir_nats_consume(messages, nats, 8, handle_one, NULL)
+                                  : weir_nats_consume(weir_batch(messages, 40, weir_millis(2)),
+                                                      nats, 1, handle_batch, NULL),
+                          NULL);
     if (result < 0)
         fprintf(stderr, "worker: %s\n", weir_error_message());
     weir_nats_free(nats);

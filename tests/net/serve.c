@@ -59,7 +59,9 @@ static void start_task(weir_task *task) {
 }
 
 static void start(weir_flow *in, size_t max_clients) {
-    start_task(weir_serve(in, &(weir_serve_options){max_clients, note_failure}, echo, &server));
+    start_task(
+        weir_serve(in, &(weir_serve_options){.max_clients = max_clients, .on_error = note_failure},
+                   echo, &server));
 }
 
 static void run_a_while(void) {

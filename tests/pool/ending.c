@@ -94,11 +94,11 @@ SCRIPT(closing, begins_with_the_last_reference_and_leaves_leases_good) {
     weir_pool *pool = weir_pool_new(
         planted(), &(weir_pool_options){.size = 2, .home = weir_loop_current()}, NULL);
     weir_lease *lease = borrow(p, pool);
-    weir_lease_drop(borrow(p, pool));
+    weir_lease_unref(borrow(p, pool));
     weir_pool_unref(pool);
     wait_until(p, 5);
     expect_eq(number_of(lease), 1);
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     wait_until(p, 6);
     expect_notes("+1@0 +2@0 -2@0 -1@5");
 }
@@ -131,7 +131,7 @@ Test(closing, lease_that_outlives_the_limit_and_the_loop_is_still_finalized) {
     weir_pool_options options = {.size = 2, .close_limit = weir_millis(7)};
     weir_lease *lease = outlast(weir_pooled(planted(), &options, NULL));
     expect_eq(number_of(lease), 1);
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     expect_ok(weir_shutdown());
     expect_eq(plant.released, 1);
 }
@@ -149,7 +149,7 @@ Test(closing, owned_context_outlives_a_lease_that_outlives_the_limit) {
     weir_pool_options options = {
         .size = 1, .report = expect_unmarked, .close_limit = weir_millis(7)};
     tally gone = {0};
-    weir_lease_drop(outlast(weir_own(weir_pooled(planted(), &options, &gone), &gone, mark)));
+    weir_lease_unref(outlast(weir_own(weir_pooled(planted(), &options, &gone), &gone, mark)));
     expect_ok(weir_shutdown());
     expect_eq(tally_get(&gone), 1);
 }
@@ -161,7 +161,7 @@ SCRIPT(closing, goes_on_after_a_cancel) {
         weir_any(&weir_void_type, WEIR_TASKS(weir_pool_close(pool), weir_sleep(weir_millis(5))));
     expect_ok(weir_await(p, impatient, NULL));
     expect_eq(weir_await(p, weir_pool_lease(pool), NULL), WEIR_ECLOSED);
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
 }
 
 Test(closing, shutdown_waits_for_neither_a_check_nor_the_idle_limit) {
@@ -171,11 +171,11 @@ Test(closing, shutdown_waits_for_neither_a_check_nor_the_idle_limit) {
     plant.health = 1;
     expect_ok(weir_run(weir_pool_lease(pool), &first));
     expect_ok(weir_run(weir_pool_lease(pool), &second));
-    weir_lease_drop(first);
+    weir_lease_unref(first);
     while (!weir_pool_statistics(pool).idle)
         let_others_run();
     plant.check_time = 1000000;
-    weir_lease_drop(second);
+    weir_lease_unref(second);
     expect_ok(weir_shutdown());
     expect_counts(pool, "1 idle");
     expect_ok(weir_run(weir_pool_close(pool), NULL));

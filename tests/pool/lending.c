@@ -26,8 +26,8 @@ SCRIPT(lending, returner_cannot_overtake_a_waiter) {
     expect_ok(weir_start(weir_loop_current(), VISIT(pool, "a", 1, 10), NULL, NULL, NULL));
     wait_until(p, 5);
     expect_counts(pool, "1 leased, 1 waiting");
-    weir_lease_drop(lease);
-    weir_lease_drop(borrow(p, pool));
+    weir_lease_unref(lease);
+    weir_lease_unref(borrow(p, pool));
     expect_eq(now(), 15);
 }
 
@@ -101,16 +101,16 @@ SCRIPT(lending, lease_of_the_loser_of_a_race_goes_back) {
         weir_race(&weir_lease_type, WEIR_TASKS(weir_pool_lease(pool), weir_pool_lease(pool)));
     expect_ok(weir_await(p, race, &lease));
     expect_counts(pool, "1 idle, 1 leased");
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
 }
 
 SCRIPT(lending, last_copy_of_a_lease_returns_the_instance) {
     weir_pool *pool = open_pool(p, (weir_pool_options){.size = 1});
     weir_lease *lease = borrow(p, pool), *copy;
     expect_ok(weir_copy(&weir_lease_type, (void *)&copy, (void *)&lease, 1));
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     expect_counts(pool, "1 leased");
-    weir_lease_drop(copy);
+    weir_lease_unref(copy);
     expect_counts(pool, "1 idle");
 }
 
@@ -130,7 +130,7 @@ SCRIPT(lending, bad_arguments_are_refused) {
 SCRIPT(health, check_delays_the_next_borrower_and_not_the_returner) {
     weir_pool *pool = open_pool(p, (weir_pool_options){.size = 1, .check = check_health});
     plant.check_time = 10;
-    weir_lease_drop(borrow(p, pool));
+    weir_lease_unref(borrow(p, pool));
     expect_counts(pool, "1 busy");
     together(p, VISIT(pool, "a", 1));
     expect_notes("+1@0 a=1@10");
@@ -152,7 +152,7 @@ SCRIPT(health, discarded_instance_is_finalized_with_no_check) {
     weir_lease *lease = borrow(p, pool);
     weir_lease_discard(lease);
     wait_until(p, 5);
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     together(p, VISIT(pool, "a"));
     expect_notes("+1@0 -1@5 +2@5 a=2@5");
     expect_eq(plant.checked == 1, false);
@@ -177,7 +177,7 @@ SCRIPT(reports, tell_each_failure_with_its_error) {
     plant = (struct plant){.health = BROKEN, .release_fails = true};
     weir_lease *lease = borrow(p, pool);
     take_notes();
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     wait_until(p, 1);
     expect_notes(
         "release:2/1@0 unhealthy:2/1(no pulse)@0 -1@0 unfinalized:2/1(cannot release 1)@0");
@@ -200,7 +200,7 @@ SCRIPT(reports, name_their_pool_and_may_call_it) {
     weir_pool_options options = {.size = 1, .report = look_at_pool, .home = weir_loop_current()};
     for (struct watcher *watcher = watchers; watcher < watchers + 2; watcher++) {
         watcher->pool = weir_pool_new(planted(), &options, watcher);
-        weir_lease_drop(borrow(p, watcher->pool));
+        weir_lease_unref(borrow(p, watcher->pool));
         expect_ok(weir_await(p, weir_pool_close(watcher->pool), NULL));
         weir_pool_unref(watcher->pool);
         expect_eq(watcher->requests, 1);
@@ -212,9 +212,9 @@ SCRIPT(reports, statistics_keep_totals) {
     weir_pool *pool = open_pool(p, (weir_pool_options){.size = 2});
     weir_lease *broken = borrow(p, pool);
     for (int i = 0; i < 3; i++)
-        weir_lease_drop(borrow(p, pool));
+        weir_lease_unref(borrow(p, pool));
     weir_lease_discard(broken);
-    weir_lease_drop(broken);
+    weir_lease_unref(broken);
     expect_counts(pool, "1 idle, 1 busy");
     wait_until(p, 1);
     weir_pool_stats stats = weir_pool_statistics(pool);

@@ -143,7 +143,7 @@ static int pay_visit(weir_proc *p, void *ctx, void *out) {
     }
     note("%s=%d", visit->name, (int)number_of(lease));
     wait_until(p, now() + visit->span);
-    weir_lease_drop(lease);
+    weir_lease_unref(lease);
     return 0;
 }
 

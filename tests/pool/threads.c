@@ -122,7 +122,7 @@ Test(threads, cancel_that_races_with_the_grant_loses_nothing) {
             weir_cancel(waiter.started);
         for (volatile long spin = round % 200; spin > 0; spin--)
             continue;
-        weir_lease_drop(lease);
+        weir_lease_unref(lease);
         weir_cancel(waiter.started);
         int result = background_join(&waiter);
         if (result != WEIR_ECANCELED)

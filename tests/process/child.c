@@ -50,12 +50,12 @@ static weir_flow *megabytes(size_t count) {
 }
 
 Test(child, arguments_pass_through_no_shell) {
-    expect_output(weir_process(ARGV("printf", "%s|", "$HOME *", ""), NULL, NULL), "$HOME *||");
+    expect_output(weir_process(NULL, ARGV("printf", "%s|", "$HOME *", ""), NULL), "$HOME *||");
 }
 
 Test(child, it_has_the_environment_and_directory_given_and_no_input) {
     weir_process_options options = {.environment = ARGV("A=b"), .directory = "/"};
-    expect_output(weir_process(SHELL("echo $A$HOME; pwd; cat"), NULL, &options), "b\n/\n");
+    expect_output(weir_process(NULL, SHELL("echo $A$HOME; pwd; cat"), &options), "b\n/\n");
 }
 
 Test(child, it_inherits_no_signal_state_and_no_descriptor) {
@@ -65,36 +65,36 @@ Test(child, it_inherits_no_signal_state_and_no_descriptor) {
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     (void)signal(SIGINT, SIG_IGN);
     cr_assert_eq(dup2(STDERR_FILENO, 77), 77);
-    expect_failure(run(weir_process(SHELL("kill -TERM $$"), NULL, NULL)), WEIR_EPROCESS,
+    expect_failure(run(weir_process(NULL, SHELL("kill -TERM $$"), NULL)), WEIR_EPROCESS,
                    "sh was killed by signal 15");
-    expect_failure(run(weir_process(SHELL("kill -INT $$"), NULL, NULL)), WEIR_EPROCESS, "signal 2");
-    expect_output(weir_process(SHELL("test ! -e /proc/self/fd/77"), NULL, NULL), "");
+    expect_failure(run(weir_process(NULL, SHELL("kill -INT $$"), NULL)), WEIR_EPROCESS, "signal 2");
+    expect_output(weir_process(NULL, SHELL("test ! -e /proc/self/fd/77"), NULL), "");
 }
 
 Test(child, it_works_when_standard_input_is_closed) {
     close(STDIN_FILENO);
-    weir_flow *hello = weir_process(ARGV("echo", "hello"), NULL, NULL);
-    expect_output(weir_process(ARGV("cat"), hello, NULL), "hello\n");
+    weir_flow *hello = weir_process(NULL, ARGV("echo", "hello"), NULL);
+    expect_output(weir_process(hello, ARGV("cat"), NULL), "hello\n");
 }
 
 Test(child, three_full_pipes_do_not_deadlock) {
     uint64_t total = 0;
-    weir_flow *copy = weir_process(ARGV("tee", "/dev/stderr"), megabytes(8),
+    weir_flow *copy = weir_process(megabytes(8), ARGV("tee", "/dev/stderr"),
                                    &(weir_process_options){.capture_errors = true});
     cr_assert_eq(weir_run(weir_reduce(copy, &weir_u64_type, NULL, add_size, NULL), &total), 0);
     cr_expect_eq(total, 8 << 20);
 }
 
 Test(child, it_may_leave_its_input_unread) {
-    expect_output(weir_process(ARGV("echo", "a"), megabytes(2), NULL), "a\n");
+    expect_output(weir_process(megabytes(2), ARGV("echo", "a"), NULL), "a\n");
     expect_output(
-        weir_process(ARGV("echo", "b"), weir_from_task(weir_never(&weir_bytes_type)), NULL), "b\n");
+        weir_process(weir_from_task(weir_never(&weir_bytes_type)), ARGV("echo", "b"), NULL), "b\n");
 }
 
 Test(child, a_failure_follows_the_output_and_has_the_last_errors) {
     weir_process_options options = {.capture_errors = true};
     const char *const *argv = SHELL("echo out; seq 30000 >&2; echo why >&2; exit 3");
-    expect_failure(run(weir_process(argv, NULL, &options)), WEIR_EPROCESS,
+    expect_failure(run(weir_process(NULL, argv, &options)), WEIR_EPROCESS,
                    "sh exited with status 3: ");
     cr_expect(strstr(weir_error_message(), "30000\nwhy"));
     cr_expect_str_eq(output, "out\n");
@@ -102,21 +102,21 @@ Test(child, a_failure_follows_the_output_and_has_the_last_errors) {
 
 Test(child, a_failed_input_stops_it_without_an_end_of_file) {
     weir_flow *in = weir_from_task(weir_failure(&weir_bytes_type, -EPIPE, "torn"));
-    expect_failure(run(weir_process(SHELL("read line; echo whole"), in, NULL)), -EPIPE, "torn");
+    expect_failure(run(weir_process(in, SHELL("read line; echo whole"), NULL)), -EPIPE, "torn");
     cr_expect_str_eq(output, "");
 }
 
 Test(child, a_cancel_stops_it) {
     weir_process_options options = {.grace = WEIR_FOREVER};
-    weir_task *task = weir_process_run(ARGV("sleep", "1000"), megabytes(1), &options);
+    weir_task *task = weir_process_run(megabytes(1), ARGV("sleep", "1000"), &options);
     cr_expect_eq(weir_run(weir_timeout(task, weir_millis(10)), NULL), WEIR_ETIMEDOUT);
-    task = weir_count(weir_process(ARGV("sleep", "1000"), NULL, &options));
+    task = weir_count(weir_process(NULL, ARGV("sleep", "1000"), &options));
     cr_expect_eq(weir_run(weir_timeout(task, weir_millis(10)), NULL), WEIR_ETIMEDOUT);
 }
 
 Test(child, one_that_ignores_sigterm_is_killed) {
     weir_process_options options = {.grace = weir_millis(20)};
-    weir_flow *flow = weir_process(SHELL("trap '' TERM; echo; exec sleep 1000"), NULL, &options);
+    weir_flow *flow = weir_process(NULL, SHELL("trap '' TERM; echo; exec sleep 1000"), &options);
     expect_output(weir_take(flow, 1), "\n");
 }
 
@@ -126,22 +126,22 @@ Test(child, one_that_is_stopped_may_still_write) {
     const char *script =
         "trap 'sleep 0.1; echo bye; rm \"$0\"; exit' TERM; echo; while sleep 0.01; do :; done";
     weir_process_options options = {.grace = WEIR_FOREVER};
-    expect_output(weir_take(weir_process(ARGV("sh", "-c", script, path), NULL, &options), 1), "\n");
+    expect_output(weir_take(weir_process(NULL, ARGV("sh", "-c", script, path), &options), 1), "\n");
     cr_expect_eq(unlink(path), -1);
 }
 
 Test(child, one_that_is_abandoned_never_waits_for_a_reader) {
     weir_process_options options = {.grace = WEIR_FOREVER};
-    weir_flow *flow = weir_process(SHELL("trap '' TERM; exec yes"), NULL, &options);
+    weir_flow *flow = weir_process(NULL, SHELL("trap '' TERM; exec yes"), &options);
     expect_output(weir_take(weir_lines(flow), 3), "yyy");
 }
 
 Test(child, mistakes_are_named) {
-    expect_failure(run(weir_process(ARGV("/no/such"), NULL, NULL)), -ENOENT, "run /no/such");
+    expect_failure(run(weir_process(NULL, ARGV("/no/such"), NULL)), -ENOENT, "run /no/such");
     expect_failure(
-        run(weir_process(ARGV("true"), NULL, &(weir_process_options){.directory = "/no"})), -ENOENT,
+        run(weir_process(NULL, ARGV("true"), &(weir_process_options){.directory = "/no"})), -ENOENT,
         "run true in /no");
     expect_failure(run(weir_process(NULL, NULL, NULL)), WEIR_EINVAL, "needs a program");
-    expect_failure(weir_run(weir_process_run(ARGV("true"), weir_range(0, 1), NULL), NULL),
+    expect_failure(weir_run(weir_process_run(weir_range(0, 1), ARGV("true"), NULL), NULL),
                    WEIR_ETYPE, "weir_process_run");
 }

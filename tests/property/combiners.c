@@ -24,7 +24,7 @@ static weir_flow *fall_back(void *ctx, const weir_error *error) {
 }
 
 static weir_flow *build_recover(struct site at) {
-    return weir_recover(at.in, fall_back, ctx_of(at));
+    return weir_flow_recover(at.in, fall_back, ctx_of(at));
 }
 
 static void model_recover(struct site at, struct forecast *f) {

@@ -267,8 +267,11 @@ static int lag(void *ctx, void *state, const void *item, weir_outlet *outlet) {
 /* Gives each item a step late, so the last comes from the flush. */
 static weir_flow *build_transform(struct site at) {
     int64_t salt = at.plan->salt;
-    weir_transformer lagging = {&counted_type, &counted_type, &(struct counted){&salt}, lag,
-                                put_state};
+    weir_transformer lagging = {.type = &counted_type,
+                                .state_type = &counted_type,
+                                .state = &(struct counted){&salt},
+                                .step = lag,
+                                .flush = put_state};
     return weir_transform(at.in, &lagging, NULL);
 }
 
@@ -359,7 +362,8 @@ static void model_repeat(struct site at, struct forecast *f) {
     follow_with(f, &again);
 }
 
-static bool is_planted(void *ctx, const weir_error *error) {
+static bool is_planted(void *ctx, const weir_error *error, size_t attempt) {
+    (void)attempt;
     (void)ctx;
     return weir_error_code(error) == PLANTED;
 }

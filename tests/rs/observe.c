@@ -77,7 +77,12 @@ static void on_resume(void *ctx, void *subscription) {
 }
 
 static weir_flow *observed(weir_overflow overflow) {
-    weir_observer observer = {subscribe, unsubscribe, CAPACITY, overflow, on_pause, on_resume};
+    weir_observer observer = {.subscribe = subscribe,
+                              .unsubscribe = unsubscribe,
+                              .capacity = CAPACITY,
+                              .overflow = overflow,
+                              .pause = on_pause,
+                              .resume = on_resume};
     return weir_observe(&counted_type, &observer, NULL);
 }
 

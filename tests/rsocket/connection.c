@@ -4,7 +4,7 @@
 RAW_SUITE(connection);
 
 static void expect_refusal(struct frame first, unsigned code) {
-    raw_dial((weir_rsocket_server){.handlers = handlers});
+    raw_dial((weir_rsocket_server_options){.handlers = handlers});
     put_bytes(encode(first));
     put(1, REQUEST_FNF);
     expect_error(0, code, "");
@@ -73,7 +73,7 @@ static weir_task *tell_session(void *ctx, const weir_rsocket_call *call) {
 /* @return A request of the server's, made before the verdict. */
 static struct run *knock(int allowed) {
     verdict = weir_dfv_new(&weir_int_type);
-    raw_dial((weir_rsocket_server){await_verdict, {.request = tell_session}});
+    raw_dial((weir_rsocket_server_options){await_verdict, {.request = tell_session}});
     put(0, SETUP, METADATA, .data = B(VERSION TIMES MIMES "\0\0\2mesecret"));
     put(1, REQUEST_RESPONSE);
     settle();
@@ -109,7 +109,7 @@ Test(connection, the_setup_must_come_and_be_accepted_in_time) {
     const size_t sizes[] = {0, 10, setup.size};
     for (int i = 0; i < 3; i++) {
         weir_duration began = weir_now();
-        raw_dial((weir_rsocket_server){never_decide, .setup_timeout = weir_millis(50)});
+        raw_dial((weir_rsocket_server_options){never_decide, .setup_timeout = weir_millis(50)});
         put_bytes((weir_bytes){setup.data, sizes[i], NULL});
         struct frame error = get();
         cr_expect(error.type == ERROR && error.stream == 0);
@@ -155,7 +155,7 @@ Test(connection, only_a_keepalive_that_asks_is_echoed) {
 
 Test(connection, a_client_sends_keepalives_at_its_interval) {
     weir_duration began = weir_now();
-    raw_answer((weir_rsocket_client){.setup.keepalive = weir_millis(20)});
+    raw_answer((weir_rsocket_client_options){.setup.keepalive = weir_millis(20)});
     get();
     for (int i = 0; i < 3; i++)
         expect_frame(0, KEEPALIVE, RESPOND);
@@ -164,7 +164,7 @@ Test(connection, a_client_sends_keepalives_at_its_interval) {
 
 Test(connection, a_client_gives_up_on_a_silent_server) {
     weir_duration began = weir_now();
-    weir_rsocket *peer = raw_answer((weir_rsocket_client){
+    weir_rsocket *peer = raw_answer((weir_rsocket_client_options){
         .setup = {.keepalive = weir_millis(20), .lifetime = weir_millis(100)}});
     cr_expect_eq(outcome_of(weir_rsocket_request(peer, NULL, NULL)), WEIR_ETIMEDOUT);
     cr_expect_geq(weir_now() - began, weir_millis(100));
@@ -173,7 +173,7 @@ Test(connection, a_client_gives_up_on_a_silent_server) {
 
 /* The loop stands still meanwhile, as in a process that was stopped, or whose handler blocked. */
 Test(connection, what_waits_in_the_socket_counts_as_life) {
-    raw_dial((weir_rsocket_server){.handlers = handlers});
+    raw_dial((weir_rsocket_server_options){.handlers = handlers});
     put(0, SETUP,
         .data = B(VERSION "\0\0\0\x0A"
                           "\0\0\0\x64" MIMES));
@@ -196,8 +196,8 @@ Test(connection, a_release_waits_for_the_server_but_only_for_the_lifetime) {
     vanish();
     must(finish(holder));
 
-    succeed(weir_rsocket_fire(raw_answer((weir_rsocket_client){.setup.lifetime = weir_seconds(1)}),
-                              NULL, NULL));
+    succeed(weir_rsocket_fire(
+        raw_answer((weir_rsocket_client_options){.setup.lifetime = weir_seconds(1)}), NULL, NULL));
     cr_expect_eq(finish(release()), WEIR_ETIMEDOUT);
 }
 
@@ -234,7 +234,7 @@ Test(connection, a_fire_runs_on_after_its_connection_but_not_after_the_server) {
     must(fcntl(raw, F_SETFL, O_NONBLOCK));
     service.task = held_task(&work);
     struct run *server = serve(weir_seed(&weir_socket_type, &socket, 1),
-                               (weir_rsocket_server){.handlers = handlers});
+                               (weir_rsocket_server_options){.handlers = handlers});
     put(0, SETUP, .data = B(VERSION TIMES MIMES));
     put(1, REQUEST_FNF);
     put(1, CANCEL);
@@ -253,7 +253,7 @@ Test(connection, slow_fires_that_make_progress_may_outlast_the_lifetime) {
     for (uint32_t i = 0; i < 30; i++)
         put(1 + 2 * i, REQUEST_FNF);
     vanish();
-    weir_rsocket_server options = {.handlers = handlers, .limits.max_streams = 1};
+    weir_rsocket_server_options options = {.handlers = handlers, .limits.max_streams = 1};
     must(run_virtual(0,
                      weir_rsocket_serve(weir_seed(&weir_socket_type, &socket, 1), &options, NULL),
                      NULL, NULL));

@@ -126,10 +126,11 @@ static weir_task *library_end(unsigned mode, int fd) {
     weir_task *give = weir_value(&weir_socket_type, (const void *)&socket);
     weir_socket_unref(socket);
     if (mode & AS_CLIENT) {
-        weir_rsocket_client client = {.handlers = handlers, .limits = limits};
+        weir_rsocket_client_options client = {.handlers = handlers, .limits = limits};
         return weir_with(weir_rsocket_connect(give, &client, NULL), &weir_void_type, ask_all, NULL);
     }
-    weir_rsocket_server server = {.accept = on_setup, .handlers = handlers, .limits = limits};
+    weir_rsocket_server_options server = {
+        .accept = on_setup, .handlers = handlers, .limits = limits};
     return weir_rsocket_serve(weir_from_task(give), &server, NULL);
 }
 

@@ -118,8 +118,8 @@ static weir_flow *echo_elsewhere(void *ctx, const weir_rsocket_call *call, weir_
 }
 
 static weir_rsocket *client_of(weir_rsocket_handlers served) {
-    weir_address address = serve_on_loopback((weir_rsocket_server){.handlers = served});
-    return acquire(weir_connect(&address), (weir_rsocket_client){0});
+    weir_address address = serve_on_loopback((weir_rsocket_server_options){.handlers = served});
+    return acquire(weir_connect(&address), (weir_rsocket_client_options){0});
 }
 
 Test(interactions, an_output_that_is_no_longer_wanted_is_abandoned) {
@@ -200,9 +200,9 @@ static weir_task *add_slowly(void *ctx, const weir_rsocket_call *call) {
 
 Test(interactions, no_fire_of_a_burst_is_lost_to_slow_handlers_or_the_release) {
     struct source burst = {.total = is_instrumented() ? 10000 : 100000};
-    weir_address address = serve_on_loopback(
-        (weir_rsocket_server){.handlers = {.fire = add_slowly, .on_error = handlers.on_error},
-                              .limits.max_streams = 500});
+    weir_address address = serve_on_loopback((weir_rsocket_server_options){
+        .handlers = {.fire = add_slowly, .on_error = handlers.on_error},
+        .limits.max_streams = 500});
     succeed(weir_with(weir_rsocket_connect(weir_connect(&address), NULL, NULL), &weir_void_type,
                       fire_all, &burst));
     step_until(service.calls == burst.total);
@@ -264,9 +264,9 @@ Test(interactions, a_handler_may_read_its_channel_on_another_loop) {
 }
 
 Test(interactions, a_connection_lives_on_the_loop_that_it_is_given) {
-    weir_address address = serve_on_loopback((weir_rsocket_server){.handlers = handlers});
+    weir_address address = serve_on_loopback((weir_rsocket_server_options){.handlers = handlers});
     weir_rsocket *peer =
-        acquire(weir_connect(&address), (weir_rsocket_client){.loop = weir_worker(1)});
+        acquire(weir_connect(&address), (weir_rsocket_client_options){.loop = weir_worker(1)});
     struct run *request = succeed(weir_rsocket_request(peer, NULL, TEXT("hello")));
     expect_bytes(request->value.payload.data, "hello");
     must(finish(release()));
@@ -298,7 +298,8 @@ Test(interactions, pooled_connections_outlive_the_loop_that_made_them) {
     weir_socket *listener = listen_at("127.0.0.1:0");
     weir_address address = weir_socket_address(listener);
     start(on_worker(3, weir_rsocket_serve(weir_accept(listener),
-                                          &(weir_rsocket_server){.handlers = handlers}, NULL)));
+                                          &(weir_rsocket_server_options){.handlers = handlers},
+                                          NULL)));
     settle();
     weir_pool *pool = weir_pool_new(weir_rsocket_connect(weir_connect(&address), NULL, NULL),
                                     &(weir_pool_options){.size = 3}, NULL);

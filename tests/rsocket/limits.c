@@ -193,12 +193,12 @@ static weir_task *use_nothing(void *ctx, const void *peer) {
     return weir_value(&weir_void_type, NULL);
 }
 
-static int try_client(weir_task *connect, weir_rsocket_client options) {
+static int try_client(weir_task *connect, weir_rsocket_client_options options) {
     return outcome_of(weir_with(weir_rsocket_connect(connect, &options, NULL), &weir_void_type,
                                 use_nothing, NULL));
 }
 
-static void expect_bad_client(weir_rsocket_client options, const char *text) {
+static void expect_bad_client(weir_rsocket_client_options options, const char *text) {
     expect_failure(try_client(weir_never(&weir_socket_type), options), WEIR_EINVAL, text);
 }
 
@@ -206,24 +206,27 @@ static char long_text[257];
 
 Test(limits, bad_options_are_refused) {
     memset(long_text, 'a', 256);
-    expect_bad_client((weir_rsocket_client){.limits.fragment_size = 63}, "fragment");
-    expect_bad_client((weir_rsocket_client){.limits.max_frame = LARGEST_FRAME + 1}, "frame");
-    expect_bad_client((weir_rsocket_client){.setup.data_mime = long_text}, "MIME");
-    expect_bad_client((weir_rsocket_client){.setup.metadata_mime = long_text}, "MIME");
-    expect_bad_client((weir_rsocket_client){.setup.keepalive = weir_seconds(91)}, "lifetime");
+    expect_bad_client((weir_rsocket_client_options){.limits.fragment_size = 63}, "fragment");
+    expect_bad_client((weir_rsocket_client_options){.limits.max_frame = LARGEST_FRAME + 1},
+                      "frame");
+    expect_bad_client((weir_rsocket_client_options){.setup.data_mime = long_text}, "MIME");
+    expect_bad_client((weir_rsocket_client_options){.setup.metadata_mime = long_text}, "MIME");
+    expect_bad_client((weir_rsocket_client_options){.setup.keepalive = weir_seconds(91)},
+                      "lifetime");
     weir_socket *socket = socket_with_peer(&raw);
     expect_failure(
         try_client(weir_value(&weir_socket_type, &socket),
-                   (weir_rsocket_client){.setup.payload.data = pattern(LARGEST_FRAME, 0)}),
+                   (weir_rsocket_client_options){.setup.payload.data = pattern(LARGEST_FRAME, 0)}),
         WEIR_ELIMIT, "one frame");
-    cr_expect_eq(try_client(weir_never(&weir_int_type), (weir_rsocket_client){0}), WEIR_ETYPE);
-    expect_failure(
-        try_client(weir_failure(&weir_socket_type, -EIO, "no route"), (weir_rsocket_client){0}),
-        -EIO, "no route");
-    cr_expect_eq(finish(serve(weir_range(0, 1), (weir_rsocket_server){0})), WEIR_ETYPE);
-    cr_expect_eq(
-        finish(serve(weir_none(&weir_socket_type), (weir_rsocket_server){.limits.max_frame = 10})),
-        WEIR_EINVAL);
+    cr_expect_eq(try_client(weir_never(&weir_int_type), (weir_rsocket_client_options){0}),
+                 WEIR_ETYPE);
+    expect_failure(try_client(weir_failure(&weir_socket_type, -EIO, "no route"),
+                              (weir_rsocket_client_options){0}),
+                   -EIO, "no route");
+    cr_expect_eq(finish(serve(weir_range(0, 1), (weir_rsocket_server_options){0})), WEIR_ETYPE);
+    cr_expect_eq(finish(serve(weir_none(&weir_socket_type),
+                              (weir_rsocket_server_options){.limits.max_frame = 10})),
+                 WEIR_EINVAL);
     cr_expect_eq(outcome_of(weir_rsocket_serve(weir_none(&weir_socket_type), NULL, NULL)),
                  WEIR_EINVAL);
 }

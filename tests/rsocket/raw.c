@@ -26,7 +26,7 @@ static weir_socket *new_pair(void) {
     return weir_socket_adopt(ends[0]);
 }
 
-void raw_dial(weir_rsocket_server options) {
+void raw_dial(weir_rsocket_server_options options) {
     if (!script.clients) {
         script.clients = weir_channel_new(&weir_socket_type, 8);
         serve(weir_from_channel(script.clients), options);
@@ -38,12 +38,12 @@ void raw_dial(weir_rsocket_server options) {
 }
 
 void raw_client(weir_rsocket_limits limits) {
-    raw_dial((weir_rsocket_server){.handlers = handlers, .limits = limits});
+    raw_dial((weir_rsocket_server_options){.handlers = handlers, .limits = limits});
     put(0, SETUP, .data = B(VERSION TIMES MIMES));
     settle();
 }
 
-weir_rsocket *raw_answer(weir_rsocket_client options) {
+weir_rsocket *raw_answer(weir_rsocket_client_options options) {
     weir_socket *socket = new_pair();
     weir_task *connect = weir_value(&weir_socket_type, &socket);
     weir_socket_unref(socket);
@@ -51,7 +51,8 @@ weir_rsocket *raw_answer(weir_rsocket_client options) {
 }
 
 weir_rsocket *raw_server(weir_rsocket_limits limits) {
-    weir_rsocket *peer = raw_answer((weir_rsocket_client){.handlers = handlers, .limits = limits});
+    weir_rsocket *peer =
+        raw_answer((weir_rsocket_client_options){.handlers = handlers, .limits = limits});
     expect_frame(0, SETUP, .data = B(VERSION TIMES MIMES));
     return peer;
 }

@@ -25,13 +25,13 @@ struct frame {
 #define FRAME(...) ((struct frame){.stream = __VA_ARGS__})
 
 /* Connect to the library's server, which is started with `options` the first time. */
-void raw_dial(weir_rsocket_server options);
+void raw_dial(weir_rsocket_server_options options);
 
 /* raw_dial() of a server with the handlers, and a SETUP. */
 void raw_client(weir_rsocket_limits limits);
 
 /* Be the server of a client with `options`. */
-weir_rsocket *raw_answer(weir_rsocket_client options);
+weir_rsocket *raw_answer(weir_rsocket_client_options options);
 
 /* raw_answer() of a client with the handlers, whose SETUP is read. */
 weir_rsocket *raw_server(weir_rsocket_limits limits);

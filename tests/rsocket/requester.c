@@ -16,7 +16,7 @@ static struct run *open_request(weir_rsocket *peer, uint32_t stream) {
 }
 
 Test(requester, the_setup_says_what_it_was_given) {
-    raw_answer((weir_rsocket_client){
+    raw_answer((weir_rsocket_client_options){
         .setup = {
             "a/b", "c/de", {B("data"), B("meta")}, weir_millis(0x10203), weir_millis(0x40506)}});
     expect_frame(0, SETUP, METADATA,
@@ -43,11 +43,11 @@ Test(requester, a_route_is_added_to_composite_metadata) {
 
 Test(requester, a_route_follows_the_mime_type_of_the_connection) {
     weir_rsocket *peer =
-        raw_answer((weir_rsocket_client){.setup.metadata_mime = WEIR_MIME_ROUTING});
+        raw_answer((weir_rsocket_client_options){.setup.metadata_mime = WEIR_MIME_ROUTING});
     get();
     succeed(weir_rsocket_fire(peer, "bare", NULL));
     expect_frame(1, REQUEST_FNF, .metadata = B("\4bare"));
-    peer = raw_answer((weir_rsocket_client){.setup.metadata_mime = "text/plain"});
+    peer = raw_answer((weir_rsocket_client_options){.setup.metadata_mime = "text/plain"});
     get();
     expect_failure(outcome_of(weir_rsocket_fire(peer, "lost", NULL)), WEIR_EINVAL, "text/plain");
     expect_quiet();

@@ -117,7 +117,7 @@ Test(responder, a_client_that_closes_mid_stream_frees_its_sources) {
 
 Test(responder, a_client_that_falls_silent_mid_stream_is_dropped_after_its_lifetime) {
     service.flow = source_flow(&source);
-    raw_dial((weir_rsocket_server){.handlers = handlers});
+    raw_dial((weir_rsocket_server_options){.handlers = handlers});
     weir_duration began = weir_now();
     put(0, SETUP,
         .data = B(VERSION "\0\0\0\x0A"
@@ -228,7 +228,7 @@ Test(responder, the_route_is_the_first_tag_of_the_routing_entry) {
     put(3, REQUEST_FNF, .metadata = B("\x1Bmessage/x.rsocket.routing.v0\0\0\5\4long"));
     expect_quiet();
     cr_expect_str_eq(service.route, "long");
-    raw_dial((weir_rsocket_server){0});
+    raw_dial((weir_rsocket_server_options){0});
     put(0, SETUP, .data = B(VERSION TIMES "\x1Cmessage/x.rsocket.routing.v0\1x"));
     put(1, REQUEST_FNF, .metadata = B("\4bare"));
     expect_quiet();

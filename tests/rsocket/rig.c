@@ -247,12 +247,12 @@ static weir_task *keep_peer(void *ctx, weir_rsocket *peer, const weir_rsocket_se
     return weir_value(&weir_void_type, NULL);
 }
 
-struct run *serve(weir_flow *clients, weir_rsocket_server options) {
+struct run *serve(weir_flow *clients, weir_rsocket_server_options options) {
     options.accept = options.accept ? options.accept : keep_peer;
     return start(weir_rsocket_serve(clients, &options, NULL));
 }
 
-weir_address serve_on_loopback(weir_rsocket_server options) {
+weir_address serve_on_loopback(weir_rsocket_server_options options) {
     weir_socket *listener = listen_at("127.0.0.1:0");
     serve(weir_accept(listener), options);
     return weir_socket_address(listener);
@@ -263,7 +263,7 @@ static weir_task *hold(void *released, const void *peer) {
     return weir_sem_acquire(released);
 }
 
-weir_rsocket *acquire(weir_task *connect, weir_rsocket_client options) {
+weir_rsocket *acquire(weir_task *connect, weir_rsocket_client_options options) {
     size_t index = rig.client_count++;
     rig.releases[index] = weir_sem_new(0);
     rig.holder = start(weir_with(weir_rsocket_connect(connect, &options, NULL), &weir_void_type,
@@ -280,9 +280,10 @@ struct run *release(void) {
 
 weir_rsocket *connect_both(weir_rsocket_limits server, weir_rsocket_limits client) {
     weir_address address =
-        serve_on_loopback((weir_rsocket_server){.handlers = handlers, .limits = server});
-    weir_rsocket *peer = acquire(weir_connect(&address),
-                                 (weir_rsocket_client){.handlers = handlers, .limits = client});
+        serve_on_loopback((weir_rsocket_server_options){.handlers = handlers, .limits = server});
+    weir_rsocket *peer =
+        acquire(weir_connect(&address),
+                (weir_rsocket_client_options){.handlers = handlers, .limits = client});
     step_until(service.peer);
     return peer;
 }

@@ -94,13 +94,13 @@ extern struct service {
 extern const weir_rsocket_handlers handlers;
 
 /* Serve `clients`. Without an `accept` of its own, `options` gets one that sets `service.peer`. */
-struct run *serve(weir_flow *clients, weir_rsocket_server options);
+struct run *serve(weir_flow *clients, weir_rsocket_server_options options);
 
 /* Serve on loopback. */
-weir_address serve_on_loopback(weir_rsocket_server options);
+weir_address serve_on_loopback(weir_rsocket_server_options options);
 
 /* Acquire a connection and hold it, until release() or the end of the test. */
-weir_rsocket *acquire(weir_task *connect, weir_rsocket_client options);
+weir_rsocket *acquire(weir_task *connect, weir_rsocket_client_options options);
 
 /* Begin to release the latest connection. @return The run that held it. */
 struct run *release(void);

@@ -119,7 +119,7 @@ static int worker_index(void *calls, void *out) {
 SCRIPT(home, memo_runs_once_on_its_home_for_every_loop) {
     long *calls = counter();
     weir_task *memo =
-        weir_task_home(weir_memo(weir_call(&counted_type, worker_index, calls)), weir_worker(1));
+        weir_home(weir_memo(weir_call(&counted_type, worker_index, calls)), weir_worker(1));
     weir_task *three = weir_join(WEIR_TASKS(weir_on(weir_worker(0), weir_ref(memo)),
                                             weir_on(weir_worker(1), weir_ref(memo)), memo),
                                  &counted_type, add, NULL);
@@ -128,7 +128,7 @@ SCRIPT(home, memo_runs_once_on_its_home_for_every_loop) {
 }
 
 SCRIPT(home, cancel_from_another_loop_reaches_the_run) {
-    weir_task *memo = weir_task_home(weir_memo(weir_never(&counted_type)), weir_worker(0));
+    weir_task *memo = weir_home(weir_memo(weir_never(&counted_type)), weir_worker(0));
     weir_flow *stream =
         weir_flow_home(weir_stream(weir_from_task(weir_never(&counted_type)), 1), weir_worker(0));
     weir_flow *signal = weir_flow_home(shared(weir_watch(atom_of(1))), weir_worker(0));
@@ -175,7 +175,7 @@ SCRIPT(home, signal_with_a_fold_loses_no_delta_on_the_way) {
 SCRIPT(home, failure_crosses_with_its_message) {
     weir_flow *signal = shared(weir_hold(timed("0:fail"), constant(0)));
     weir_task *tasks[] = {
-        weir_task_home(weir_memo(weir_last(timed("0:fail"))), weir_worker(0)),
+        weir_home(weir_memo(weir_last(timed("0:fail"))), weir_worker(0)),
         weir_last(weir_flow_home(weir_stream(timed("0:1 0:fail"), 1), weir_worker(0))),
         weir_last(weir_flow_home(signal, weir_worker(0))),
     };
@@ -237,8 +237,8 @@ SCRIPT(home, needs_a_loop_and_a_publisher_that_was_just_made) {
         observe(weir_flow_home(sum_of(NULL, weir_watch(a)), weir_worker(0))),
         observe(weir_flow_home(shared(weir_watch(a)), NULL)),
         observe(weir_flow_home(weir_ref(keep(shared(weir_watch(a)))), weir_worker(0))),
-        observe_task(weir_task_home(weir_never(&counted_type), weir_worker(0))),
-        observe_task(weir_task_home(NULL, weir_worker(0))),
+        observe_task(weir_home(weir_never(&counted_type), weir_worker(0))),
+        observe_task(weir_home(NULL, weir_worker(0))),
     };
     at(p, 1);
     for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)

@@ -71,7 +71,7 @@ static int settle_from_afar(void *loop, weir_promise *promise) {
 
 /* Two subscribers to one run of `task`, of which the first to have its value wins. */
 static weir_task *raced_memo(weir_task *task, weir_loop *home) {
-    weir_task *memo = weir_task_home(weir_memo(task), home);
+    weir_task *memo = weir_home(weir_memo(task), home);
     weir_task *there = weir_on(home, weir_ref(memo));
     return weir_any(&item_type, WEIR_TASKS(there, memo));
 }

@@ -300,13 +300,13 @@ static uint64_t plain_cat(size_t n) {
 }
 
 FILE_CASE("process", plain_cat) {
-    return value_of(measuring(weir_process(cat_text, NULL, NULL)));
+    return value_of(measuring(weir_process(NULL, cat_text, NULL)));
 }
 
 PLAIN(plain_children, sum += x + spawn_and_read(do_nothing))
 
 TASK_CASE("process_run", plain_children, .most = 100) {
-    return weir_seq(weir_process_run(do_nothing, NULL, NULL), constant(x));
+    return weir_seq(weir_process_run(NULL, do_nothing, NULL), constant(x));
 }
 
 static volatile sig_atomic_t caught;

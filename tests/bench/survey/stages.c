@@ -163,8 +163,8 @@ static weir_flow *no_more(void *ctx, const weir_error *error) {
     return weir_none(NUMBER);
 }
 
-FLOW_CASE("recover", plain_sum) {
-    return weir_recover(numbers(n), no_more, NULL);
+FLOW_CASE("flow_recover", plain_sum) {
+    return weir_flow_recover(numbers(n), no_more, NULL);
 }
 
 FLOW_CASE("flow_retry", plain_sum) {

@@ -35,11 +35,11 @@ static weir_task *fall_back(void *ctx, const weir_error *error) {
 }
 
 TASK_CASE("failure", plain_count) {
-    return weir_task_recover(weir_failure(NUMBER, -EIO, "it failed"), fall_back, NULL);
+    return weir_recover(weir_failure(NUMBER, -EIO, "it failed"), fall_back, NULL);
 }
 
-TASK_CASE("task_recover", plain_sum) {
-    return weir_task_recover(constant(x), fall_back, NULL);
+TASK_CASE("recover", plain_sum) {
+    return weir_recover(constant(x), fall_back, NULL);
 }
 
 TASK_CASE("join", plain_double) {

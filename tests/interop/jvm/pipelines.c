@@ -86,7 +86,7 @@ static weir_flow *explain(void *ctx, const weir_error *error) {
 }
 
 METHOD(jobject, explained, jobject publisher) {
-    return to_java(env, weir_recover(from_java(env, publisher, true, 0), explain, NULL));
+    return to_java(env, weir_flow_recover(from_java(env, publisher, true, 0), explain, NULL));
 }
 
 struct callback {
@@ -175,7 +175,7 @@ static weir_flow *unchanged(void *ctx, weir_flow *in) {
 
 METHOD(jobject, identity, jint capacity) {
     weir_processor_options options = {.input.capacity = (size_t)capacity};
-    return weir_jvm_processor(env, weir_worker(0), &weir_i64_type, unchanged, NULL, &options);
+    return weir_jvm_processor(env, weir_worker(0), &weir_i64_type, &options, unchanged, NULL);
 }
 
 static int size_of(void *ctx, const void *in, void *out) {
@@ -189,7 +189,7 @@ static weir_flow *to_sizes(void *ctx, weir_flow *in) {
 
 METHOD(jobject, sizes, jint subscribers) {
     weir_processor_options options = {.subscribers = (size_t)subscribers};
-    return weir_jvm_processor(env, weir_worker(1), &weir_bytes_type, to_sizes, NULL, &options);
+    return weir_jvm_processor(env, weir_worker(1), &weir_bytes_type, &options, to_sizes, NULL);
 }
 
 METHOD(jobject, ofDoubles) {

@@ -301,7 +301,7 @@ static int listen_command(weir_proc *p, const char *const *word) {
     address = weir_socket_address(listener);
     weir_address_text where = weir_address_format(&address);
     say("%s listening %s", word[1], strchr(where.text, ':') + 1);
-    weir_rsocket_server server = {
+    weir_rsocket_server_options server = {
         .accept = on_setup, .handlers = handlers, .limits.fragment_size = (size_t)number(word[2])};
     weir_flow *clients = weir_accept(listener);
     weir_socket_unref(listener);
@@ -318,7 +318,7 @@ static int connect_command(weir_proc *p, const char *const *word) {
     weir_address address = loopback(word[4]);
     weir_bytes name = weir_bytes_static(word[1]);
     weir_duration lifetime = (weir_duration)number(word[5]) * WEIR_MILLISECOND;
-    weir_rsocket_client client = {
+    weir_rsocket_client_options client = {
         .setup = {.payload.data = name, .keepalive = lifetime / 10, .lifetime = lifetime},
         .handlers = handlers,
         .limits.fragment_size = (size_t)number(word[2])};
