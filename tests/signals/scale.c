@@ -171,8 +171,8 @@ static void build_upwards_and_write(weir_proc *p, level_fn *level, int span, int
 }
 
 BIG_SCRIPT(deep, past_the_limit_is_an_error_when_started_from_the_bottom) {
-    build_upwards_and_write(p, bare_latest, 1, WEIR_MAX_DEPTH);
-    build_upwards_and_write(p, bare_cp, 1, WEIR_MAX_DEPTH);
+    build_upwards_and_write(p, bare_latest, 1, TOO_DEEP);
+    build_upwards_and_write(p, bare_cp, 1, TOO_DEEP);
 }
 
 static void *play_on_this_thread(void *script) {
