@@ -198,8 +198,17 @@ void weir_update(weir_node *node) {
         schedule(node);
 }
 
+COLD bool weir__stopped(weir_node *node, int result) {
+    if (result > 0 && result != WEIR_STOP)
+        result =
+            weir_fail(WEIR_EINVAL, "%s: its function returned %d; return 0, WEIR_STOP or a failure",
+                      node->desc->name, result);
+    return weir_try(node, result) > 0;
+}
+
 COLD void weir__sink_stop(weir_input *consumer, int result) {
-    weir_try(consumer->link.owner, result);
+    if (consumer->sink && consumer->sink->fold)
+        weir__stopped(consumer->link.owner, result);
     weir_abandon(consumer);
 }
 

@@ -51,6 +51,9 @@ static inline void announce(weir_node *node) {
         schedule(consumer->link.owner);
 }
 
+/* A callback that may stop returned `result`, which is not 0. True if it did; else `node` fails. */
+bool weir__stopped(weir_node *node, int result);
+
 /* A callback of the consumer's returned `result`, which is not 0: it has stopped, or failed. */
 void weir__sink_stop(weir_input *consumer, int result);
 

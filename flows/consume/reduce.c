@@ -38,7 +38,7 @@ static bool fold_items(weir_input *input, const void *items, size_t n) {
     for (; n > 0; n--, items = item_after(items, size)) {
         int result = sink.fold(sink.ctx, items, sink.acc);
         if (unlikely(result)) {
-            weir_try(input->link.owner, result);
+            weir__stopped(input->link.owner, result);
             return false;
         }
     }
@@ -127,9 +127,13 @@ static bool visit_items(weir_input *input, const void *items, size_t n) {
     weir_each_fn *each = DESC_OF(node, struct reduce_task)->each;
     void *ctx = node->desc->ctx;
     size_t size = ((struct reducer *)node)->kept.type->size;
-    for (; n > 0; n--, items = item_after(items, size))
-        if (unlikely(weir_try(node, each(ctx, items))))
+    for (; n > 0; n--, items = item_after(items, size)) {
+        int result = each(ctx, items);
+        if (unlikely(result)) {
+            weir__stopped(node, result);
             return false;
+        }
+    }
     return true;
 }
 

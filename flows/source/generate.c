@@ -58,7 +58,7 @@ static weir_state generate_state(const weir_node *node) {
 /* Whether `next` gave an item. */
 static ALWAYS_INLINE bool gave_item(struct generator *generator, int result) {
     if (unlikely(result))
-        generator->stopped = weir_try(&generator->source.node, result) > 0;
+        generator->stopped = weir__stopped(&generator->source.node, result);
     return !result;
 }
 
@@ -140,8 +140,11 @@ static weir_task *next_task(weir_node *node, const void *previous) {
     void *state = ((struct source *)node)->state;
     weir_unfold_fn *next = DESC_OF(node, struct generate_flow)->next_task;
     weir_task *task = NULL;
-    if (!next || weir_try(node, next(node->desc->ctx, state, previous, &task)) != 0)
+    int result = next ? next(node->desc->ctx, state, previous, &task) : WEIR_STOP;
+    if (result) {
+        weir__stopped(node, result);
         return NULL;
+    }
     if (!node->cancelled)
         return (weir_task *)desc_expect((weir_desc *)task, node->desc->type, node->desc->name);
     desc_unref(task);

@@ -25,7 +25,8 @@ void weir__transform_finish(weir_outlet *outlet, int result) {
     weir_node *node = &outlet->stage.node;
     transform_edge_fn *flush = transform_of(outlet)->flush;
     outlet->finished = true;
-    weir_try(node, result);
+    if (result)
+        weir__stopped(node, result);
     weir_abandon(&outlet->stage.input);
     if (flush && !node->failure && !node->closing)
         weir_try(node, flush(node->desc->ctx, weir_scratch(node), outlet));

@@ -70,8 +70,11 @@ typedef uint64_t weir_duration;
  */
 #define WEIR_RESERVED uint64_t reserved[WEIR_RESERVED_WORDS]
 
-/** Returned by a callback that may end its flow early and successfully. */
-#define WEIR_STOP 1
+/**
+ * Returned by a callback that may end its flow early and successfully. Any other positive result
+ * of such a callback is a failure, so that `return printf(...)` cannot cut a flow short unseen.
+ */
+#define WEIR_STOP INT32_MAX
 
 /** @p count times @p unit, or WEIR_FOREVER if that does not fit. */
 static inline weir_duration weir_times(uint64_t count, weir_duration unit) {

@@ -43,6 +43,35 @@ Test(consume, for_each_sees_no_item_after_it_stops_or_fails) {
     cr_expect_eq(expect_task(weir_for_each(mapped, stop_at_three, NULL), "() .").calls, 6);
 }
 
+static int each_counts_bytes(void *ctx, const void *item) {
+    (void)ctx, (void)item;
+    return 1;
+}
+
+static int fold_counts_bytes(void *ctx, const void *item, void *acc) {
+    (void)ctx, (void)item, (void)acc;
+    return 1;
+}
+
+static int next_counts_bytes(void *ctx, void *state, void *out) {
+    (void)ctx, (void)state, (void)out;
+    return 1;
+}
+
+Test(consume, a_stray_positive_result_fails_and_does_not_cut_the_flow_short) {
+    const weir_type *type = &weir_i64_type;
+    weir_flow *mapped = weir_map(items(1, 9), &item_type, modulo, NUMBER(10));
+    weir_task *tasks[] = {
+        weir_for_each(items(1, 9), each_counts_bytes, NULL),
+        weir_reduce(items(1, 9), type, NULL, fold_counts_bytes, NULL),
+        weir_reduce(mapped, type, NULL, fold_counts_bytes, NULL),
+        weir_drain(weir_reductions(items(1, 9), type, NULL, fold_counts_bytes, NULL)),
+        weir_drain(weir_generate(type, type, NULL, next_counts_bytes, NULL)),
+    };
+    for (size_t i = 0; i < sizeof tasks / sizeof tasks[0]; i++)
+        expect_failure(run_virtual(0, tasks[i], NULL, NULL), WEIR_EINVAL, "returned 1");
+}
+
 Test(consume, collect_gives_all_the_items_or_none) {
     expect_task(weir_collect(script("1 2 @10 3")), "@10 [1 2 3] .");
     expect_task(weir_collect(script("")), "[] .");
