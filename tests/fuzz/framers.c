@@ -52,13 +52,17 @@ static bool begins_with(const struct job *job, const char *mark) {
     return job->size >= strlen(mark) && memcmp(job->text, mark, strlen(mark)) == 0;
 }
 
-static void expect_pieces(const struct job *job, struct outcome *due) {
+static bool ends_a_piece(const struct job *job, size_t at) {
     const char *ends = job->stage == LINES ? "\n" : " \t\n\v\f\r";
+    return job->text[at] && strchr(ends, job->text[at]);
+}
+
+static void expect_pieces(const struct job *job, struct outcome *due) {
     if (begins_with(job, "\xFF\xFE") || begins_with(job, "\xFE\xFF"))
         fail(due, WEIR_EENCODING, job->stage == LINES ? "line" : "word", 1);
     for (size_t at = begins_with(job, "\xEF\xBB\xBF") ? 3 : 0, end; at < job->size && !due->code;
          at = end + 1) {
-        for (end = at; end < job->size && !memchr(ends, job->text[end], strlen(ends));)
+        for (end = at; end < job->size && !ends_a_piece(job, end);)
             end++;
         size_t size = end - at - (end < job->size && end > at && job->text[end - 1] == '\r');
         if (job->stage == LINES && size > job->limit)

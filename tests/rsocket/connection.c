@@ -205,7 +205,7 @@ Test(connection, a_release_fails_if_the_server_goes_without_reading_what_was_fir
     succeed(weir_rsocket_fire(raw_server(DEFAULTS), NULL, NULL));
     struct run *holder = release();
     settle();
-    vanish();
+    dup2(STDERR_FILENO, raw); /* closes it, which unlike a shutdown resets what is unread */
     expect_failure(finish(holder), WEIR_ECLOSED, "before it had read all that was fired");
 }
 
