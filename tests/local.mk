@@ -100,5 +100,21 @@ endif
 everything: all
 	@$(MAKE) $(AM_MAKEFLAGS) all-am $(check_PROGRAMS)
 
+# Builds the tests again in coverage/, and runs them; it needs gcc and gcovr. Only the interoperability
+# tests reach rs/jvm.
+EXTRA_DIST += tests/coverage.sh
+coverage/Makefile:
+	$(MKDIR_P) $(@D) && cd $(@D) && $(abs_top_srcdir)/configure --quiet --enable-tests \
+	    --disable-static CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
+
+.PHONY: coverage
+coverage: coverage/Makefile
+	find coverage -name '*.gcda' -delete
+	$(MAKE) $(AM_MAKEFLAGS) -C coverage check
+if HAVE_JVM
+	$(MAKE) $(AM_MAKEFLAGS) -C coverage check-interop ONLY=interop/jvm/
+endif
+	@$(top_srcdir)/tests/coverage.sh $(top_srcdir) coverage
+
 clean-local:
 	rm -rf coverage fuzz test-logs $(rsocket_interop)/node_modules
