@@ -56,6 +56,8 @@ static void on_read_failure(weir_input *input, weir_error *error) {
                               weir__error(WEIR_ELIMIT,
                                           "%s sent a frame larger than max_frame, %zu bytes",
                                           peer->name.text, peer->limits.max_frame));
+    else if (weir_error_code(error) == WEIR_ENOMEM)
+        weir__connection_fail(peer, 0, weir_error_ref(error));
     else
         weir__connection_fail(peer, 0,
                               weir__error(WEIR_ECLOSED, "the connection with %s was lost: %s",
