@@ -32,6 +32,8 @@ lib_sources += \
 	flows/io/process.c \
 	flows/io/read.c \
 	flows/io/read.h \
+	flows/io/ready.c \
+	flows/io/serve.c \
 	flows/io/socket.c \
 	flows/io/socket.h \
 	flows/io/spawn.c \
