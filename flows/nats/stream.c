@@ -24,8 +24,9 @@ static int add_once(const struct stream_request *request) {
     config.Storage = settings->in_memory ? js_MemoryStorage : js_FileStorage;
     config.Retention = settings->work_queue ? js_WorkQueuePolicy : js_LimitsPolicy;
     config.Discard = js_DiscardNew;
-    if (settings->max_bytes && settings->max_bytes < INT64_MAX)
-        config.MaxBytes = (int64_t)settings->max_bytes;
+    /* Never MaxBytes: a 2.9 server admits a message by less than its stored size, and then deletes the oldest. */
+    if (settings->max_messages && settings->max_messages < INT64_MAX)
+        config.MaxMsgs = (int64_t)settings->max_messages;
 
     jsErrCode code = 0;
     natsStatus status = js_AddStream(NULL, request->nats->js, &config, NULL, &code);

@@ -61,7 +61,7 @@ typedef struct weir_nats_stream_options {
     const char *subject;         /**< What it stores. May have the wildcards `*` and `>`. */
     size_t replicas;             /**< Default: 1. */
     weir_duration dedupe_window; /**< How long it remembers an id. Default: 2 minutes. */
-    size_t max_bytes;            /**< When it is full, publishers wait. Default: no limit. */
+    size_t max_messages;         /**< When it is full, publishers wait. Default: no limit. */
     bool in_memory;              /**< Default: on disk. */
     bool work_queue;             /**< Remove each message once it is acknowledged. */
     WEIR_RESERVED;

@@ -69,13 +69,28 @@ Test(sink, takes_at_most_two_windows_while_nothing_is_confirmed) {
 Test(sink, waits_at_a_full_stream_holding_few_bytes_and_then_says_so) {
     set_up(0);
     use_client((weir_nats_options){.patience = weir_millis(200)});
-    weir_nats_stream_options full = {.name = "FULL", .subject = "full", .max_bytes = 1000};
+    weir_nats_stream_options full = {.name = "FULL", .subject = "full", .max_messages = 1};
     expect_success(weir_run(weir_nats_add_stream(nats, &full), NULL));
     struct payloads large = {.size = 1000000};
     weir_task *task =
         weir_nats_publish(endless(&large), nats, &(weir_nats_sink_options){.subject = "full"});
-    expect_failure(weir_run(task, NULL), WEIR_ETIMEDOUT, "maximum bytes exceeded");
+    expect_failure(weir_run(task, NULL), WEIR_ETIMEDOUT, "maximum messages exceeded");
     cr_expect_leq(large.taken, 10);
+}
+
+Test(sink, a_full_stream_keeps_its_oldest_records) {
+    set_up(0);
+    use_client((weir_nats_options){.patience = weir_millis(200)});
+    weir_nats_stream_options full = {.name = "FULL", .subject = "full", .max_messages = 30};
+    expect_success(weir_run(weir_nats_add_stream(nats, &full), NULL));
+    weir_task *task = weir_nats_publish(records(weir_range(0, 200), 0), nats,
+                                        &(weir_nats_sink_options){.subject = "full"});
+    expect_failure(weir_run(task, NULL), WEIR_ETIMEDOUT, "maximum messages exceeded");
+    jsStreamInfo *info = NULL;
+    cr_assert_eq(js_GetStreamInfo(&info, js, "FULL", NULL, NULL), NATS_OK);
+    cr_expect_eq(info->State.FirstSeq, 1);
+    cr_expect_eq(info->State.Msgs, 30);
+    jsStreamInfo_Destroy(info);
 }
 
 static int check_order(void *ctx, const void *message) {
@@ -89,7 +104,7 @@ static int check_order(void *ctx, const void *message) {
 Test(sink, keeps_the_order_of_a_key_though_records_are_refused_and_sent_again) {
     set_up(0);
     weir_nats_stream_options queue = {
-        .name = "Q", .subject = "q", .max_bytes = 3000, .work_queue = true};
+        .name = "Q", .subject = "q", .max_messages = 30, .work_queue = true};
     expect_success(weir_run(weir_nats_add_stream(nats, &queue), NULL));
     int64_t done[5] = {0};
     weir_flow *stored =
