@@ -102,7 +102,7 @@ everything: all
 
 # Builds the tests again in coverage/, and runs them; it needs gcc and gcovr. Only the interoperability
 # tests reach rs/jvm.
-EXTRA_DIST += tests/coverage.sh
+EXTRA_DIST += tests/coverage.h tests/coverage.sh
 coverage/Makefile:
 	$(MKDIR_P) $(@D) && cd $(@D) && $(abs_top_srcdir)/configure --quiet --enable-tests \
 	    --disable-static CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
@@ -110,6 +110,7 @@ coverage/Makefile:
 .PHONY: coverage
 coverage: coverage/Makefile
 	find coverage -name '*.gcda' -delete
+	$(MAKE) $(AM_MAKEFLAGS) -C coverage all CPPFLAGS='-include $(abs_top_srcdir)/tests/coverage.h'
 	$(MAKE) $(AM_MAKEFLAGS) -C coverage check
 if HAVE_JVM
 	$(MAKE) $(AM_MAKEFLAGS) -C coverage check-interop ONLY=interop/jvm/
